@@ -1,0 +1,1 @@
+//! Episodes, simulated tools, the model client and the run store.
