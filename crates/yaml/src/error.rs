@@ -63,8 +63,11 @@ impl Fault {
         let message = match error.kind() {
             RecursionLimitExceeded => return Self::too_deep(offset),
             TabNotAllowed | TabInBlockIndentation | TabInIndentation | TabInPlainScalar | TabAtBlockScalarStart => {
-                "YAML can't be indented with a tab; use spaces"
+                let tab = text[offset..].find('\t').filter(|_| !line.contains('\t')).unwrap_or(0);
+                return Self::at(offset + tab, "YAML can't be indented with a tab; use spaces");
             }
+            // The parser reads ahead, so the rest of an expression can trip it before the tag is seen.
+            _ if line.contains(": !") || line.contains("- !") => TAG,
             InvalidTagTerminator | InvalidTagEscape | InvalidGlobalTagCharacter | UndeclaredTagHandle => TAG,
             MappingValueNotAllowed | InvalidColonPlacement if line.matches(": ").count() > 1 => {
                 "this value holds `: `, which YAML reads as another key; put the whole value in quotes"
@@ -87,6 +90,10 @@ impl Fault {
                 "this doesn't line up with the entries before it; check its indentation, brackets and quotes"
             }
             SimpleKeyExpected => "expected `key: value` here; add the colon and a space, or indent the line further",
+            UnexpectedCharacter { character } if character.is_control() => {
+                let escape = format!("\\u{:04x}", u32::from(*character));
+                return Self::at(offset, format!("remove this control character, or write {escape} in double quotes"));
+            }
             UnexpectedCharacter { character } => {
                 return Self::at(offset, format!("{character:?} can't stand here; put the value in double quotes"));
             }

@@ -4,6 +4,8 @@
 
 mod error;
 mod locate;
+mod render;
+mod rewrite;
 mod scalar;
 mod text;
 mod tree;
@@ -11,6 +13,8 @@ mod value;
 
 pub use error::{Error, Position};
 pub use locate::{Part, Step, locate, locate_within};
+pub use render::write;
+pub use rewrite::rewrite;
 use serde_json::Value;
 
 /// The largest text that is read.

@@ -5,8 +5,11 @@ use std::{borrow::Cow, collections::HashMap, rc::Rc};
 use granit_parser::{Event, Parser, ScalarStyle, Span, StrInput, StructureStyle, Tag};
 
 use crate::error::{Fault, TAG};
-use crate::text::{line_end, next_token};
+use crate::text::{keeps_blanks, line_end, next_token};
 use crate::{MAX_ALIAS_BYTES, MAX_ALIAS_VALUES, MAX_BYTES, MAX_DEPTH};
+
+/// YAML stops looking for a key's colon after 1,024 characters, but JSON has no such limit.
+const MAX_KEY: usize = 1 << 16;
 
 #[derive(Clone)]
 pub(crate) struct Node<'a> {
@@ -57,6 +60,35 @@ impl<'a> Node<'a> {
         }
     }
 
+    pub fn style(&self) -> Option<Style> {
+        match &self.kind {
+            Kind::Scalar { style, .. } => Some(*style),
+            _ => None,
+        }
+    }
+
+    /// The child to take a style from: the value under `key` or, with no key, the first.
+    pub fn counterpart(&self, key: Option<&str>) -> Option<&Node<'a>> {
+        match &self.kind {
+            Kind::Scalar { .. } => None,
+            Kind::List { items, .. } => items.first(),
+            // Looking no further keeps the writing of a large map linear.
+            Kind::Map { entries, .. } => {
+                entries.iter().take(32).find(|(name, _)| key.is_none() || name.name() == key).map(|(_, value)| value)
+            }
+        }
+    }
+
+    /// The keys and values written inside this node. An alias has none.
+    pub fn children(&self) -> impl Iterator<Item = &Node<'a>> {
+        let (items, entries): (&[Node], &[(Node, Node)]) = match &self.kind {
+            Kind::List { items, .. } if !self.alias => (items, &[]),
+            Kind::Map { entries, .. } if !self.alias => (&[], entries),
+            _ => (&[], &[]),
+        };
+        items.iter().chain(entries.iter().flat_map(|(key, value)| [key, value]))
+    }
+
     pub fn is_merge_key(&self) -> bool {
         matches!(&self.kind, Kind::Scalar { text, style: Style::Plain, tag: None } if text == "<<")
     }
@@ -76,7 +108,7 @@ pub(crate) fn read(text: &str) -> Result<Node<'_>, Fault> {
     }
     let mut reader = Reader {
         text,
-        parser: Parser::new_from_str(text),
+        parser: Parser::new_from_str_with_options(text, granit_parser::options! { simple_key_max_lookahead: MAX_KEY }),
         cursor: 0,
         anchors: HashMap::new(),
         total: Size::default(),
@@ -303,9 +335,11 @@ fn core_type(tag: &Tag, event: &Event, span: &Span) -> Result<Option<Type>, Faul
 fn block_scalar_end(text: &str, header: usize, span_end: usize) -> usize {
     let header_end = line_end(text, header);
     let body = text.get(header_end..span_end).unwrap_or_default();
-    let keeps_blanks = text[header..header_end].chars().take(3).take_while(|c| *c != ' ').any(|c| c == '+');
     let last_line = body.trim_end_matches([' ', '\t', '\r', '\n']).len();
-    let kept =
-        if keeps_blanks { body.rfind('\n').map_or(0, |at| at - usize::from(body[..at].ends_with('\r'))) } else { 0 };
+    let kept = if keeps_blanks(&text[header..]) {
+        body.rfind('\n').map_or(0, |at| at - usize::from(body[..at].ends_with('\r')))
+    } else {
+        0
+    };
     line_end(text, header_end + last_line.max(kept))
 }
