@@ -213,7 +213,7 @@ fn adding_an_entry_loses_no_comment() {
         let edited = rewrite(&text, &new);
         let story = format!("seed {seed}:\n{text}\n=>\n{edited}");
         assert_eq!(parse(&edited), Ok(new), "{story}");
-        let mut comments = text.lines().filter(|line| line.ends_with(';')).filter_map(|line| line.split_once("# "));
+        let mut comments = text.lines().filter(|line| line.ends_with(';')).filter_map(|line| line.rsplit_once("# "));
         assert!(comments.all(|(_, words)| edited.contains(words)), "{story}");
     }
 }
