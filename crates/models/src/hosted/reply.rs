@@ -182,9 +182,9 @@ fn from_genai(response: ChatResponse) -> Result<Draft, Failure> {
                     .calls
                     .push((ToolCall { id: call.call_id, name: call.fn_name, arguments }, call.thought_signatures));
             }
-            ContentPart::ThoughtSignature(_) | ContentPart::ReasoningContent(_) | ContentPart::Custom(_) => {
-                draft.carried.push(part);
-            }
+            ContentPart::ThoughtSignature(_) | ContentPart::ReasoningContent(_) => draft.carried.push(part),
+            // genai can't read its own note of the model back from a journal.
+            ContentPart::Custom(custom) => draft.carried.push(ContentPart::from_custom(custom.data, None)),
             _ => {}
         }
     }
