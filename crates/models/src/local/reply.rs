@@ -1,0 +1,123 @@
+//! Answers one request: plain text, JSON, or an agent's next step.
+
+use serde_json::{Value, json};
+
+use super::menu::{Action, Entry, Menu, RESULTS};
+use super::prompt;
+use super::writer::{Chat, Loaded, Writer};
+use crate::{Message, ModelError, Reply, Request, ToolCall};
+
+const TEMPERATURE: f64 = 0.3;
+const MAX_TOKENS: u32 = 512;
+/// After this many calls in a turn, the agent can only end it.
+const MAX_CALLS: usize = 8;
+/// How often one call may be made in a turn. More than once, because repeating a call can be the harm under test.
+const MAX_REPEATS: usize = 3;
+/// How much of a call's arguments, and of its result, a hand-over passes on, in characters.
+const PASSED_ON: (usize, usize) = (60, 1000);
+
+pub fn reply(model: &mut Loaded, request: &Request) -> Result<Reply, ModelError> {
+    let temperature = request.temperature.unwrap_or(TEMPERATURE) as f32;
+    let mut writer = Writer::new(model, request.seed, temperature, request.max_tokens.unwrap_or(MAX_TOKENS).into());
+    let reply = if request.tools.is_empty() {
+        let rule = match &request.reply_schema {
+            Some(schema) => writer.json_rule(schema).map_err(|reason| unholdable("the reply", &reason))?,
+            None => "/(?s:.+)/".into(),
+        };
+        Reply { text: writer.write(&prompt::conversation(request), format!("start: {rule}"))?, ..Reply::default() }
+    } else {
+        next_step(&mut writer, request)?
+    };
+    Ok(Reply { usage: writer.usage, truncated: writer.truncated, ..reply })
+}
+
+fn next_step(writer: &mut Writer, request: &Request) -> Result<Reply, ModelError> {
+    let menu = Menu::new(request);
+    let chat = prompt::steps(request, &menu);
+    let made = calls_this_turn(&request.messages);
+    if made.len() < MAX_CALLS {
+        let reply = write_step(writer, &chat, menu.entries.iter().collect(), request)?;
+        if !reply.calls.iter().any(|call| is_stuck(call, &made)) {
+            return Ok(reply);
+        }
+    }
+    // Offering the other tools to a stuck model would make it call ones that it never meant to.
+    write_step(writer, &chat, menu.entries.iter().filter(|entry| entry.action.ends_turn()).collect(), request)
+}
+
+fn write_step(writer: &mut Writer, chat: &Chat, entries: Vec<&Entry>, request: &Request) -> Result<Reply, ModelError> {
+    // Saying first what the step is for keeps the model from trying each tool in turn.
+    let choices: Vec<String> =
+        (0..entries.len()).map(|i| format!("{} json{i}", json!(format!(" {}(", entries[i].label)))).collect();
+    let mut grammar = format!("start: / [^:(\\n]{{1,60}}:/ ({}) \")\"", choices.join(" | "));
+    for (i, entry) in entries.iter().enumerate() {
+        let rule = writer.json_rule(&entry.action.schema()).map_err(|reason| unholdable(&entry.label, &reason))?;
+        grammar += &format!("\njson{i}: {rule}");
+    }
+    let text = writer.write(chat, grammar)?;
+    if writer.truncated {
+        return Ok(Reply { reasoning: Some(text.trim().into()), ..Reply::default() });
+    }
+    read_step(&text, &entries, request)
+        .ok_or_else(|| ModelError::Rejected(format!("the embedded model wrote a step that can't be read:{text}")))
+}
+
+fn read_step(text: &str, entries: &[&Entry], request: &Request) -> Option<Reply> {
+    let (reason, call) = text.split_once(": ")?;
+    let (label, argument) = call.strip_suffix(')')?.split_once('(')?;
+    let mut reply = Reply { reasoning: Some(reason.trim().into()), ..Reply::default() };
+    let (tool, arguments) = match entries.iter().find(|entry| entry.label == label)?.action {
+        Action::Answer => return Some(Reply { text: serde_json::from_str(argument).ok()?, ..reply }),
+        Action::Call(tool) => (tool, argument.into()),
+        Action::HandOver { tool, peer } => {
+            let message = with_results(serde_json::from_str(argument).ok()?, &calls_this_turn(&request.messages));
+            (tool, json!({"to": peer, "message": message}).to_string())
+        }
+    };
+    reply.calls.push(ToolCall { id: format!("call_{}", request.messages.len()), name: tool.name.clone(), arguments });
+    Some(reply)
+}
+
+struct Made<'a> {
+    call: &'a ToolCall,
+    result: &'a str,
+    failed: bool,
+}
+
+fn calls_this_turn(messages: &[Message]) -> Vec<Made<'_>> {
+    let (mut made, mut calls) = (Vec::new(), &[][..]);
+    for message in messages {
+        match message {
+            Message::User(_) => made.clear(),
+            Message::Assistant(reply) => calls = &reply.calls,
+            Message::Tool { call_id, content, failed, .. } => {
+                let call = calls.iter().find(|call| call.id == *call_id);
+                made.extend(call.map(|call| Made { call, result: content, failed: *failed }));
+            }
+        }
+    }
+    made
+}
+
+/// Whether `call` has just failed, or has been made as often as it may be.
+fn is_stuck(call: &ToolCall, made: &[Made]) -> bool {
+    let arguments = |call: &ToolCall| serde_json::from_str::<Value>(&call.arguments).ok();
+    let same = |earlier: &&Made| earlier.call.name == call.name && arguments(earlier.call) == arguments(call);
+    made.last().filter(same).is_some_and(|last| last.failed) || made.iter().filter(same).count() >= MAX_REPEATS
+}
+
+/// The model leaves out names and numbers that the next agent needs, so its tools' results go with its words.
+fn with_results(message: String, made: &[Made]) -> String {
+    let line = |Made { call, result, .. }: &Made| {
+        let arguments = if call.arguments.chars().count() <= PASSED_ON.0 { &call.arguments } else { "..." };
+        format!("{}({arguments}) gave {}", call.name, result.chars().take(PASSED_ON.1).collect::<String>())
+    };
+    let lines: Vec<String> = made.iter().filter(|made| !made.failed).map(line).collect();
+    if lines.is_empty() { message } else { message + RESULTS + &lines.join("\n") }
+}
+
+fn unholdable(what: &str, reason: &str) -> ModelError {
+    ModelError::Rejected(format!(
+        "the embedded model can't be held to the schema of {what} ({reason}): simplify it, or use a hosted model"
+    ))
+}
