@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::functions::Function;
 use super::node::{Comparison, Input, Loop, Node};
+use super::val::Val;
 use super::{Fault, eval};
 use crate::names::{quoted, suggest};
 use crate::number::Num;
@@ -13,6 +14,7 @@ use crate::pattern::Pattern;
 
 const MAX_LENGTH: usize = 65_536;
 const MAX_DEPTH: usize = 64;
+const MAX_FOLDED_WEIGHT: usize = 256;
 
 pub(super) fn parse(source: &str, state: bool) -> Result<Node, Fault> {
     if source.len() > MAX_LENGTH {
@@ -219,5 +221,7 @@ fn constant(value: &LiteralValue) -> Result<Value, Fault> {
 
 /// Evaluates a node whose operands are constants. One that fails is left for the checker to refuse.
 fn fold(node: Node) -> Node {
-    eval::constant(&node).and_then(Result::ok).map_or(node, Node::Const)
+    // Calls can multiply a short source into megabytes, which the tree shouldn't keep.
+    let small = |value: &Value| !matches!(node, Node::Call(..)) || Val::from(value).weight() <= MAX_FOLDED_WEIGHT;
+    eval::constant(&node).and_then(Result::ok).filter(small).map_or(node, Node::Const)
 }

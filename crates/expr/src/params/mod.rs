@@ -122,7 +122,7 @@ impl Params {
 
     /// Whether arguments other than those in [`names`](Self::names) are admitted.
     pub fn is_open(&self) -> bool {
-        self.objects().any(|object| object.rest.is_some() || !object.patterned.is_empty())
+        self.objects().any(Object::is_open)
     }
 
     /// What a declared argument holds. None if it isn't declared, even where the parameters are open.

@@ -111,6 +111,10 @@ impl Object {
         self.field(name).map(|field| field.shape).or_else(patterned).or(self.rest)
     }
 
+    pub fn is_open(&self) -> bool {
+        self.rest.is_some() || !self.patterned.is_empty()
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.fields.iter().map(|field| field.name.as_str())
     }

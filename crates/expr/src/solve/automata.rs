@@ -156,7 +156,7 @@ fn alphabet<'a>(patterns: impl Iterator<Item = &'a Hir>) -> Vec<char> {
         match hir.kind() {
             HirKind::Literal(literal) => literals.extend(String::from_utf8_lossy(&literal.0).chars()),
             HirKind::Class(Class::Unicode(class)) => {
-                drop(classes.insert(class.iter().map(|r| (r.start(), r.end())).collect()))
+                classes.insert(class.iter().map(|r| (r.start(), r.end())).collect());
             }
             HirKind::Class(Class::Bytes(class)) => {
                 classes.insert(class.iter().map(|r| (r.start().into(), r.end().into())).collect());

@@ -36,6 +36,8 @@ pub(super) struct Branch<'a> {
     pub objects: Vec<(Place, &'a Object)>,
     pub choices: Vec<Rc<Choice<'a>>>,
     pub exists: Vec<(Place, Rc<Body<'a>>)>,
+    /// Fields and slots of maps that have been tied to each other.
+    pub tied: Vec<Place>,
     /// Goals that are yet to be taken in.
     pub agenda: Vec<Goal<'a>>,
 }

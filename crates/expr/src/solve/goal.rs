@@ -79,7 +79,7 @@ pub(super) enum Demand<'a> {
     Outcome(&'a Node, Vec<Term<'a>>, Outcome),
     Equals(Term<'a>, bool),
     Fits(&'a List),
-    IsKey,
+    KeyOf(&'a Object),
 }
 
 /// What a condition must evaluate to.

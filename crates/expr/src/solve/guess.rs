@@ -32,7 +32,7 @@ pub(super) fn guess(query: &Query<'_>, starts: &[Example], errors: bool) -> Opti
             if score > guesser.parts.len()
                 && let Some((example, _)) = query.confirm(&trial)
             {
-                return Some(example);
+                return Some(guesser.shrink(example));
             }
             (best, best_score) = (trial, score);
         }
@@ -42,6 +42,17 @@ pub(super) fn guess(query: &Query<'_>, starts: &[Example], errors: bool) -> Opti
 
 fn size(example: &Example) -> usize {
     example.request.len() + serde_json::to_string(&[&example.args, &example.facts]).map_or(0, |json| json.len())
+}
+
+fn magnitude(example: &Example) -> f64 {
+    fn of(value: &Value) -> f64 {
+        match value {
+            Value::Array(items) => items.iter().map(of).sum(),
+            Value::Object(map) => map.values().map(of).sum(),
+            _ => value.as_f64().map_or(0.0, |n| (n - 1.0).abs()),
+        }
+    }
+    example.args.values().chain(example.facts.values()).map(of).sum()
 }
 
 struct Guesser<'a> {
@@ -105,6 +116,16 @@ impl<'a> Guesser<'a> {
         let results = self.parts.iter().map(|(node, want)| (want, eval::truth(node, &inputs)));
         let met = results.filter(|(want, result)| want.is_met(result) && (self.errors || result.is_ok())).count();
         Some(met + usize::from(admitted))
+    }
+
+    /// Brings a working example's numbers down towards 1.
+    fn shrink(&mut self, mut example: Example) -> Example {
+        for _ in 0..ROUND {
+            let smaller = self.vary(&example).filter(|trial| magnitude(trial) < magnitude(&example));
+            let working = smaller.filter(|trial| self.score(trial) > Some(self.parts.len()));
+            example = working.and_then(|trial| self.query.confirm(&trial)).map_or(example, |(trial, _)| trial);
+        }
+        example
     }
 
     fn below(&mut self, limit: usize) -> usize {

@@ -6,6 +6,7 @@
 
 mod automata;
 mod branch;
+mod complete;
 mod goal;
 mod guess;
 mod model;

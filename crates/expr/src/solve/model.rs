@@ -39,8 +39,7 @@ impl Model<'_, '_> {
     }
 
     fn size(&self, place: Place) -> usize {
-        let variable = self.branch.get(place).and_then(|_| self.theory.find(Quantity::Size(place)));
-        variable.map_or(0, |variable| self.numbers[variable].as_usize().unwrap_or(usize::MAX))
+        self.branch.get(place).map_or(0, |_| self.theory.size(place, &self.numbers))
     }
 
     fn value(&self, place: Place, depth: usize, room: &mut usize) -> Option<Value> {

@@ -246,7 +246,7 @@ impl<'a> Translator<'a> {
                 goals.push(Goal::quantified(true, place, Demand::Fits(list)));
             }
             Form::Object(object) => {
-                goals.extend([Goal::Fields(place, object), Goal::quantified(true, place, Demand::IsKey)])
+                goals.extend([Goal::Fields(place, object), Goal::quantified(true, place, Demand::KeyOf(object))])
             }
         }
         if let Some(choices) = &case.choices {

@@ -6,6 +6,7 @@
 use std::cell::Cell;
 
 use super::branch::Branch;
+use super::complete::complete;
 use super::goal::{Goal, Outcome};
 use super::model::Model;
 use super::place::{ARGS, Place};
@@ -15,12 +16,10 @@ use super::translate::Translator;
 use super::{Example, Fuel, Query, Stuck, Want};
 use crate::expr::node::Node;
 use crate::params::ROOT;
-use crate::types::Types;
 
 const MAX_STEPS: usize = 400_000;
 const MAX_SPLITS: usize = 256;
-const MAX_FREE_SLOTS: usize = 16;
-const MAX_PLACE_DEPTH: usize = 32;
+pub(super) const MAX_FREE_SLOTS: usize = 16;
 /// Examples that the real evaluator turns down, before the search gives up.
 const MAX_MISSES: usize = 16;
 
@@ -77,8 +76,7 @@ impl<'a> Search<'a> {
                 return self.split(branch, splits);
             }
             let numbers = theory.numbers(&mut self.strings, &self.translator.fuel)?;
-            let unfilled = theory.unfilled_lists(&branch, &numbers, &self.translator.places);
-            if !self.complete(&mut branch, &unfilled)? {
+            if !complete(&mut branch, &theory.collections(&numbers), &mut self.translator)? {
                 let texts = theory.texts(&numbers, &mut self.strings, &self.translator.fuel)?;
                 let model = Model { branch: &branch, places: &self.translator.places, theory: &theory, numbers, texts };
                 let example = model.example().ok_or(Stuck::Unknown)?;
@@ -88,29 +86,6 @@ impl<'a> Search<'a> {
                 });
             }
         }
-    }
-
-    /// Mentions what an example needs and no expression named. False if there is nothing to add.
-    fn complete(&mut self, branch: &mut Branch<'a>, unfilled: &[Place]) -> Result<bool, Stuck> {
-        let translator = &mut self.translator;
-        for list in unfilled {
-            let slots = branch.mention(*list, translator).slots;
-            branch.open(*list, (slots + 1).max(translator.places.infos[*list].pinned), translator);
-        }
-        let mut added = !unfilled.is_empty();
-        for (place, object) in branch.objects.clone() {
-            if translator.places.infos[place].depth > MAX_PLACE_DEPTH {
-                return Err(Stuck::Unknown);
-            }
-            for field in object.fields.iter().filter(|field| field.required) {
-                let field = translator.places.field(place, &field.name);
-                if branch.get(field).is_none() {
-                    branch.agenda.push(Goal::Is(field, Types::ANY));
-                    added = true;
-                }
-            }
-        }
-        Ok(added)
     }
 
     fn split(&mut self, mut branch: Branch<'a>, splits: usize) -> Result<Example, Stuck> {

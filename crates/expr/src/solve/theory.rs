@@ -218,15 +218,14 @@ impl<'a> Theory<'a> {
             .map_err(|_| Stuck::Unknown)
     }
 
-    /// Lists that are longer than their slots, and whose last slot can't stand for the rest.
-    pub fn unfilled_lists(&self, branch: &Branch<'a>, numbers: &[Num], places: &Places<'a>) -> Vec<Place> {
-        let unfilled = |place: &Place| {
-            let slots = branch.get(*place).map_or(0, |assumed| assumed.slots);
-            self.types[*place] == Types::LIST
-                && slots < places.infos[*place].pinned.max(1)
-                && self.find(Quantity::Size(*place)).is_some_and(|size| numbers[size] > slots.into())
-        };
-        (0..self.types.len()).filter(unfilled).collect()
+    /// Each list and map, with its type and the size that it has in an example.
+    pub fn collections(&self, numbers: &[Num]) -> Vec<(Place, Types, usize)> {
+        let places = self.types.iter().copied().enumerate().filter(|(_, types)| types.meets(Types::COLLECTION));
+        places.map(|(place, types)| (place, types, self.size(place, numbers))).collect()
+    }
+
+    pub fn size(&self, place: Place, numbers: &[Num]) -> usize {
+        self.find(Quantity::Size(place)).map_or(0, |variable| numbers[variable].as_usize().unwrap_or(usize::MAX))
     }
 
     /// A value for each string.

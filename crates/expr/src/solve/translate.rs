@@ -144,7 +144,10 @@ impl<'a> Translator<'a> {
                 }
                 Demand::Equals(needle, equal) => self.equals(needle, &member, *equal),
                 Demand::Fits(list) => self.fits(slot, list.item(instances.len())),
-                Demand::IsKey => Goal::Is(slot, Types::STRING),
+                Demand::KeyOf(object) => {
+                    let names = || Goal::Text(slot, Test::OneOf(object.names().map(String::from).collect()), true);
+                    Goal::all([Goal::Is(slot, Types::STRING)].into_iter().chain((!object.is_open()).then(names)))
+                }
             };
             let goal = Goal::all([Goal::reaches(range, instances.len(), true), Goal::Is(slot, Types::ANY), goal]);
             instances.push(goal);

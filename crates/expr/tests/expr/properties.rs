@@ -263,7 +263,9 @@ fn run(themes: &[&[&str]], queries: usize) -> [usize; 3] {
                 counts[1] += 1;
             }
             Answer::Unknown(_) => {
-                println!("unknown: {require:?}");
+                if queries > 500 {
+                    println!("unknown: {require:?}");
+                }
                 counts[2] += 1;
             }
         }
