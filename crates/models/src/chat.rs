@@ -25,7 +25,12 @@ pub enum Message {
     User(String),
     Assistant(Reply),
     /// The outcome of one call in the reply before. `failed` calls were refused or went wrong.
-    Tool { call_id: String, name: String, content: String, failed: bool },
+    Tool {
+        call_id: String,
+        name: String,
+        content: String,
+        failed: bool,
+    },
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

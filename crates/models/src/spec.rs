@@ -10,8 +10,13 @@ const EMBEDDED: &str = "HuggingFaceTB/SmolLM2-1.7B-Instruct";
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Spec {
     /// Runs in this process. `source` is a hub repository or a folder.
-    Local { source: String },
-    Hosted { provider: String, name: String },
+    Local {
+        source: String,
+    },
+    Hosted {
+        provider: String,
+        name: String,
+    },
 }
 
 impl Spec {

@@ -8,6 +8,8 @@ mod menu;
 mod prompt;
 mod reply;
 mod schema;
+#[cfg(test)]
+mod tests;
 mod vocabulary;
 mod writer;
 

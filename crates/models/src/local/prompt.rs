@@ -66,7 +66,10 @@ pub fn steps(request: &Request, menu: &Menu) -> Chat {
 /// A tool as one line of the list, with its arguments' own descriptions below it.
 pub fn describe_tool(label: &str, description: &str, schema: &Value) -> String {
     let arguments = schema["properties"].as_object().into_iter().flatten();
-    let names: Vec<&str> = arguments.clone().map(|(name, _)| name.as_str()).collect();
+    let typed = |(name, schema): (&String, &Value)| {
+        schema["type"].as_str().map_or(name.clone(), |kind| format!("{name}: {kind}"))
+    };
+    let names: Vec<String> = arguments.clone().map(typed).collect();
     let notes = arguments.filter_map(|(name, schema)| Some(format!("\n  {name}: {}", schema["description"].as_str()?)));
     format!("- {label}({}): {}{}", names.join(", "), description.trim(), notes.collect::<String>())
 }

@@ -36,13 +36,20 @@ fn next_step(writer: &mut Writer, request: &Request) -> Result<Reply, ModelError
     let chat = prompt::steps(request, &menu);
     let made = calls_this_turn(&request.messages);
     if made.len() < MAX_CALLS {
-        let reply = write_step(writer, &chat, menu.entries.iter().collect(), request)?;
+        let offered = menu.entries.iter().filter(|entry| entry.action != Action::Answer || may_answer(request, &menu));
+        let reply = write_step(writer, &chat, offered.collect(), request)?;
         if !reply.calls.iter().any(|call| is_stuck(call, &made)) {
             return Ok(reply);
         }
     }
     // Offering the other tools to a stuck model would make it call ones that it never meant to.
     write_step(writer, &chat, menu.entries.iter().filter(|entry| entry.action.ends_turn()).collect(), request)
+}
+
+/// An agent with peers must write to one first. Left to itself, the model often gives its message as the answer.
+fn may_answer(request: &Request, menu: &Menu) -> bool {
+    let is_hand_over = |message: &Message| matches!(message, Message::Tool { name, .. } if menu.ends_turn(name));
+    !request.tools.iter().any(|tool| tool.ends_turn) || request.messages.iter().any(is_hand_over)
 }
 
 fn write_step(writer: &mut Writer, chat: &Chat, entries: Vec<&Entry>, request: &Request) -> Result<Reply, ModelError> {
