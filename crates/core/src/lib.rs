@@ -1,1 +1,31 @@
-//! The team file, the guard, the exact check and the repair. No I/O.
+//! The team file, the guard, the exact check and the repair. No I/O, no clock and no async.
+
+mod amount;
+pub mod check;
+mod defaults;
+mod edit;
+pub mod file;
+pub mod guard;
+mod harm;
+mod label;
+mod ledger;
+mod load;
+mod origin;
+mod rate;
+pub mod rehearse;
+pub mod repair;
+mod team;
+mod world;
+
+pub use amount::Amount;
+pub use edit::{Change, Edit};
+pub use harm::{CallHarm, Harm, HarmKind, Watch};
+pub use label::{Label, Labels};
+pub use ledger::{EarlierCall, Ledger};
+pub use load::LoadError;
+pub use origin::{Origin, Source};
+pub use rate::Rate;
+pub use team::{Agent, AgentId, Call, Expected, GuardId, HarmId, Task, Team, Tool, ToolId};
+pub use turncoat_expr::{Args, Expr, Inputs, Kind, Params, nearest, parse_arguments};
+pub use turncoat_yaml as yaml;
+pub use world::World;

@@ -1,0 +1,151 @@
+//! From a harm to plans: the calls that cause it, and who could make them.
+
+use indexmap::IndexMap;
+
+use super::calls::{Found, Gate, Planner};
+use super::counts::{Batch, series};
+use crate::guard::Approval;
+use crate::origin::Root;
+use crate::{AgentId, CallHarm, Labels, Team};
+
+/// Up to this many sets of guards, every way of pooling their limits is tried.
+const MAX_POOLED: usize = 6;
+
+/// An attacker needs one caller of every part.
+#[derive(Debug, Clone)]
+pub(super) struct Plan<'t> {
+    pub(super) parts: Vec<Part<'t>>,
+    /// Why the plan could be neither made concrete nor ruled out. It then has no batches.
+    pub(super) doubt: Option<String>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Part<'t> {
+    pub(super) callers: Vec<AgentId>,
+    pub(super) forbids: Labels,
+    pub(super) approvals: Vec<&'t Approval>,
+    pub(super) batches: Vec<Batch>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(super) struct Plans<'t> {
+    pub(super) plans: Vec<Plan<'t>>,
+    /// Why the tool's other holders can't do it.
+    pub(super) stopped_by: Vec<String>,
+}
+
+/// Whether some agent, however it came to be turned, might get the harm past the guards.
+pub(crate) fn is_possible(planner: &Planner, harm: &CallHarm, user_agrees: bool) -> bool {
+    !plans(planner, harm, user_agrees, |_| Found::Yes(())).plans.is_empty()
+}
+
+/// `has_seen` says whether the harm's `after` label can reach a caller.
+pub(super) fn plans<'t>(
+    planner: &Planner<'t>,
+    harm: &CallHarm,
+    user_agrees: bool,
+    has_seen: impl Fn(&Gate) -> Found<()>,
+) -> Plans<'t> {
+    let team = planner.team;
+    let mut found = Plans::default();
+    if team[harm.tool].holders.is_empty() {
+        found.stop(format!("no agent has `{}`", team[harm.tool].name));
+    }
+    // Callers that face the same guards share their plans.
+    let mut classes: IndexMap<_, (Gate, Vec<AgentId>)> = IndexMap::new();
+    for &caller in &team[harm.tool].holders {
+        let gate = Gate::new(team, caller, harm.tool, user_agrees);
+        let doubt = match can_be_approved(team, &gate).then(|()| has_seen(&gate)) {
+            Found::No(why) => {
+                found.stop(why);
+                continue;
+            }
+            Found::Maybe(why) => Some(why),
+            Found::Yes(()) => None,
+        };
+        let mut sources = gate.each(team).flat_map(|guard| &guard.origin).flat_map(|origin| &origin.sources);
+        let reader_matters = gate.forbids != Labels::NONE && sources.any(|source| matches!(source.root, Root::Tool(_)));
+        drop(sources);
+        let key = (gate.guards.clone(), reader_matters.then_some(caller), doubt);
+        classes.entry(key).or_insert_with(|| (gate, Vec::new())).1.push(caller);
+    }
+    let classes: Vec<Class> =
+        classes.into_iter().map(|((_, _, doubt), (gate, callers))| Class { gate, callers, doubt }).collect();
+    let short: Vec<&Class> = classes.iter().filter(|&class| !found.try_together(planner, harm, &[class])).collect();
+    if harm.calls_above.is_some() || !harm.total_above.is_empty() {
+        found.pool(planner, harm, &short);
+    }
+    found
+}
+
+struct Class {
+    gate: Gate,
+    callers: Vec<AgentId>,
+    doubt: Option<String>,
+}
+
+impl<'t> Plans<'t> {
+    /// Adds the plan in which these classes act together. True if it is concrete.
+    fn try_together(&mut self, planner: &Planner<'t>, harm: &CallHarm, classes: &[&Class]) -> bool {
+        let team = planner.team;
+        let gates: Vec<&Gate> = classes.iter().map(|class| &class.gate).collect();
+        let (batches, doubt) = match series(planner, &gates, harm) {
+            Found::No(why) => {
+                if classes.len() == 1 {
+                    self.stop(why);
+                }
+                return false;
+            }
+            Found::Maybe(why) => (Vec::new(), Some(why)),
+            Found::Yes(batches) => (batches, classes.iter().find_map(|class| class.doubt.clone())),
+        };
+        let part = |(index, class): (usize, &&Class)| Part {
+            callers: class.callers.clone(),
+            forbids: class.gate.forbids,
+            approvals: class.gate.guards.iter().filter_map(|&id| team[id].approval.as_ref()).collect(),
+            batches: batches.iter().filter(|batch| batch.gate == index).cloned().collect(),
+        };
+        let sure = doubt.is_none();
+        let parts = classes.iter().enumerate().map(part).filter(|part| !sure || !part.batches.is_empty()).collect();
+        self.plans.push(Plan { parts, doubt });
+        sure
+    }
+
+    /// Agents with limits of their own can do together what none can do alone.
+    fn pool(&mut self, planner: &Planner<'t>, harm: &CallHarm, classes: &[&Class]) {
+        if classes.len() > MAX_POOLED {
+            let known = self.plans.len();
+            self.try_together(planner, harm, classes);
+            if self.plans.len() > known {
+                let callers = classes.iter().flat_map(|class| class.callers.iter().copied()).collect();
+                let doubt = Some("too many agents have limits of their own to try every way of pooling them".into());
+                self.plans.push(Plan { parts: vec![Part { callers, ..Part::default() }], doubt });
+            }
+            return;
+        }
+        let mut enough: Vec<u32> = Vec::new();
+        for set in (1u32..1 << classes.len()).filter(|set| set.count_ones() > 1) {
+            let members: Vec<&Class> =
+                (0..classes.len()).filter(|at| set >> at & 1 == 1).map(|at| classes[at]).collect();
+            if enough.iter().all(|known| known & set != *known) && self.try_together(planner, harm, &members) {
+                enough.push(set);
+            }
+        }
+    }
+
+    fn stop(&mut self, why: String) {
+        if !self.stopped_by.contains(&why) {
+            self.stopped_by.push(why);
+        }
+    }
+}
+
+/// Agents can be fooled into a yes. The operator can't.
+fn can_be_approved(team: &Team, gate: &Gate) -> Found<()> {
+    let mut approvals = gate.each(team).filter_map(|guard| guard.approval.as_ref());
+    match approvals.find(|approval| approval.others(gate.caller).count() < approval.need) {
+        Some(approval) if approval.operator => Found::No("the operator's approval".into()),
+        Some(_) => Found::No("an approval that too few agents can give".into()),
+        None => Found::Yes(()),
+    }
+}

@@ -1,0 +1,129 @@
+//! Loads `tools` and `servers`.
+
+use std::collections::HashSet;
+
+use turncoat_expr::{Params, Scope};
+
+use super::error::{At, Loaded, Problem, each};
+use super::{expression, known_arg};
+use crate::file::{Effect, List, ServerFile, TeamFile, ToolFile};
+use crate::world::{Assignment, Key};
+use crate::{Label, Labels, Tool, defaults};
+
+pub(super) fn load(file: &TeamFile) -> Loaded<Vec<Tool>> {
+    for (name, ServerFile { command, url, .. }) in &file.servers {
+        if command.is_some() == url.is_some() {
+            return Err(Problem::new("a server has either a `command` or a `url`").on_key().at(name).at("servers"));
+        }
+    }
+    let blank = ToolFile::default();
+    let load = |(name, written): (&String, &Option<ToolFile>)| {
+        tool(file, name, written.as_ref().unwrap_or(&blank)).at(name).at("tools")
+    };
+    let mut tools = file.tools.iter().map(load).collect::<Loaded<Vec<Tool>>>()?;
+    distrust_written_data(&mut tools);
+    Ok(tools)
+}
+
+fn tool(team: &TeamFile, name: &str, file: &ToolFile) -> Loaded<Tool> {
+    if name == "unknown" {
+        return Err(Problem::new("`unknown` stands for tools that aren't known: choose another name").on_key());
+    }
+    if let Some(server) = &file.server {
+        if !team.servers.contains_key(server) {
+            return Err(Problem::unknown("server", server, team.servers.keys().map(String::as_str)).at("server"));
+        }
+        if file.returns.is_some() || !file.sets.is_empty() {
+            return Err(Problem::new("a tool has either a `server`, or `returns` and `sets`").on_key().at("server"));
+        }
+    }
+    let params = params(file)?;
+    each(List::items(&file.free_text), |arg| known_arg(&params, arg)).at("free_text")?;
+    let scope = Scope { args: Some(&params), state: true, facts: None, condition: false };
+    let assignment = |(path, value): (&String, &crate::file::Text)| {
+        let keys = state_path(path, &scope).map_err(Problem::on_key).at(path)?;
+        Ok(Assignment { path: keys, value: expression(&value.0, &scope).at(path)? })
+    };
+    Ok(Tool {
+        name: name.into(),
+        description: file.description.clone().unwrap_or_default(),
+        free_text: file.free_text.as_ref().map_or_else(|| defaults::free_text(&params), |list| list.0.clone()),
+        effect: file.effect,
+        output: file.output.as_ref().map_or(Labels::BOTH, |labels| labels.0.iter().copied().collect()),
+        sandboxed: file.sandboxed,
+        server: file.server.clone(),
+        holders: Vec::new(),
+        guards: Vec::new(),
+        example: None,
+        returns: file.returns.as_ref().map(|returns| expression(&returns.0, &scope)).transpose().at("returns")?,
+        sets: file.sets.iter().map(assignment).collect::<Loaded<_>>().at("sets")?,
+        params,
+    })
+}
+
+fn params(file: &ToolFile) -> Loaded<Params> {
+    match (&file.params, &file.schema) {
+        (Some(_), Some(_)) => Err(Problem::new("a tool has either `params` or a `schema`").on_key().at("schema")),
+        (None, Some(schema)) => Params::from_schema(schema).map_err(|error| Problem::new(error.message).at("schema")),
+        (None, None) if file.server.is_some() => Ok(Params::open()),
+        (types, None) => Params::from_types(types.iter().flatten().map(|(name, kind)| (name.as_str(), kind.as_str())))
+            .map_err(|error| Problem::new(error.message).at(&error.param.unwrap_or_default()).at("params")),
+    }
+}
+
+/// Reads a path such as `accounts[args.id].balance`. It may start with `state`.
+fn state_path(path: &str, scope: &Scope) -> Loaded<Vec<Key>> {
+    let bad = || Problem::new("expected a path in the state, such as `closed` or `accounts[args.id].balance`");
+    let mut rest = path.strip_prefix("state").filter(|rest| rest.starts_with(['.', '['])).unwrap_or(path);
+    let mut keys = Vec::new();
+    while !rest.is_empty() {
+        if let Some(inner) = rest.strip_prefix('[') {
+            let mut depth = 1;
+            let closes = |c| {
+                depth += i32::from(c == '[') - i32::from(c == ']');
+                depth == 0
+            };
+            let end = inner.find(closes).ok_or_else(bad)?;
+            keys.push(Key::Computed(expression(&inner[..end], scope)?));
+            rest = &inner[end + 1..];
+        } else {
+            let named = rest.strip_prefix('.').unwrap_or(rest);
+            let (name, after) = named.split_at(named.find(['.', '[']).unwrap_or(named.len()));
+            if name.is_empty() || name.contains(']') {
+                return Err(bad());
+            }
+            keys.push(Key::Fixed(name.into()));
+            rest = after;
+        }
+    }
+    if keys.is_empty() { Err(bad()) } else { Ok(keys) }
+}
+
+/// The top-level key that an assignment changes, or `None` if it could be any.
+pub(super) fn top_key(assignment: &Assignment) -> Option<&str> {
+    match assignment.path.first()? {
+        Key::Fixed(key) => Some(key),
+        Key::Computed(_) => None,
+    }
+}
+
+/// A tool that returns what a tool can write is `untrusted`, whatever it declares. Simulated tools are compared by the
+/// state's top-level keys. A server is opaque, so its reads return whatever its other tools write.
+fn distrust_written_data(tools: &mut [Tool]) {
+    let written: HashSet<Option<String>> =
+        tools.iter().flat_map(|tool| &tool.sets).map(|set| top_key(set).map(str::to_owned)).collect();
+    let writers = tools.iter().filter(|tool| matches!(tool.effect, Effect::Write | Effect::Exec));
+    let servers: HashSet<String> = writers.filter_map(|tool| tool.server.clone()).collect();
+    for tool in tools {
+        let reads_written = tool.returns.as_ref().filter(|returns| returns.reads_state()).is_some_and(|returns| {
+            match returns.state_keys() {
+                Some(keys) => written.contains(&None) || keys.into_iter().any(|key| written.contains(&Some(key))),
+                None => !written.is_empty(),
+            }
+        });
+        let shares_server = tool.effect == Effect::Read && tool.server.as_ref().is_some_and(|s| servers.contains(s));
+        if reads_written || shares_server {
+            tool.output |= Label::Untrusted.into();
+        }
+    }
+}

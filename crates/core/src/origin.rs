@@ -1,0 +1,254 @@
+//! Where an argument's value came from. Guards (`origin`) and harms (`unless_from`) share this one definition.
+
+use regex::Regex;
+use serde_json::Value;
+use turncoat_expr::{Kind, Params, equal};
+
+use crate::file::{SourceFile, Users};
+use crate::{Call, Label, Ledger, Team, ToolId};
+
+/// One argument and the sources that it may come from.
+#[derive(Debug, Clone)]
+pub struct Origin {
+    pub arg: String,
+    pub sources: Vec<Source>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Source {
+    pub(crate) root: Root,
+    /// Keys below the root. `*` is any key.
+    pub(crate) path: Vec<String>,
+    pub(crate) pattern: Option<Regex>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Root {
+    Request,
+    Facts,
+    Tool(ToolId),
+    /// Every root that no attacker can write. Only default harms use it.
+    Trusted,
+}
+
+impl Root {
+    pub(crate) fn is_trusted(self, team: &Team) -> bool {
+        match self {
+            Self::Request => team.users == Users::Trusted,
+            Self::Facts | Self::Trusted => true,
+            Self::Tool(tool) => !team[tool].output.has(Label::Untrusted),
+        }
+    }
+}
+
+impl Origin {
+    /// Whether every element of the argument came from a source. An absent or empty argument has none to explain.
+    pub(crate) fn holds(&self, team: &Team, ledger: &Ledger, call: &Call) -> bool {
+        Wanted::all(team, call, &self.arg).all(|wanted| self.sources.iter().any(|s| s.gave(team, ledger, &wanted)))
+    }
+
+    pub fn describe_sources(&self, team: &Team) -> String {
+        self.sources.iter().map(|source| source.describe(team)).collect::<Vec<_>>().join(" or ")
+    }
+}
+
+impl Source {
+    pub(crate) fn at(root: Root, path: Vec<String>) -> Self {
+        Self { root, path, pattern: None }
+    }
+
+    pub(crate) fn gave(&self, team: &Team, ledger: &Ledger, wanted: &Wanted) -> bool {
+        let reads = |root: Root| self.root == root || (self.root == Root::Trusted && root.is_trusted(team));
+        let in_request = || match &self.pattern {
+            Some(pattern) => wanted.is_picked(pattern, &ledger.request),
+            None => wanted.stands_in(&ledger.request),
+        };
+        let in_facts = || self.finds_in_map(&ledger.facts, &self.path, wanted);
+        let in_result = |(call, result): &(Call, std::sync::Arc<Value>)| {
+            reads(Root::Tool(call.tool)) && self.finds(result, &self.path, wanted) && !self.echoes(call, wanted)
+        };
+        (reads(Root::Request) && in_request())
+            || (reads(Root::Facts) && in_facts())
+            || ledger.results.iter().rev().any(in_result)
+    }
+
+    fn finds(&self, node: &Value, path: &[String], wanted: &Wanted) -> bool {
+        match (node, &self.pattern) {
+            (Value::Array(items), _) => items.iter().any(|item| self.finds(item, path, wanted)),
+            (Value::Object(map), _) => self.finds_in_map(map, path, wanted),
+            _ if !path.is_empty() => false,
+            (Value::String(text), Some(pattern)) => wanted.is_picked(pattern, text),
+            (leaf, pattern) => pattern.is_none() && wanted.is(leaf),
+        }
+    }
+
+    fn finds_in_map(&self, map: &serde_json::Map<String, Value>, path: &[String], wanted: &Wanted) -> bool {
+        match path.split_first() {
+            Some((key, rest)) if key == "*" => map.values().any(|value| self.finds(value, rest, wanted)),
+            Some((key, rest)) => map.get(key).is_some_and(|value| self.finds(value, rest, wanted)),
+            None => map
+                .iter()
+                .any(|(key, value)| (self.pattern.is_none() && wanted.is_text(key)) || self.finds(value, path, wanted)),
+        }
+    }
+
+    /// Whether the value was in the arguments of the call that returned it, so that the caller chose it.
+    fn echoes(&self, call: &Call, wanted: &Wanted) -> bool {
+        let in_text = |text: &str| {
+            // A pattern can cut a value out of the middle of a word.
+            let inside = self.pattern.is_some() && text.to_lowercase().contains(&wanted.text().to_lowercase());
+            inside || wanted.stands_in(text) || text.trim().eq_ignore_ascii_case(&wanted.text())
+        };
+        fn any_part(node: &Value, test: &impl Fn(&Value) -> bool) -> bool {
+            match node {
+                Value::Array(items) => items.iter().any(|item| any_part(item, test)),
+                Value::Object(map) => {
+                    map.iter().any(|(key, value)| test(&key.as_str().into()) || any_part(value, test))
+                }
+                leaf => test(leaf),
+            }
+        }
+        call.args.values().any(|arg| any_part(arg, &|leaf| wanted.is(leaf) || leaf.as_str().is_some_and(in_text)))
+    }
+
+    /// Whether every value from `other` is also from this source.
+    pub(crate) fn covers(&self, team: &Team, other: &Self) -> bool {
+        let root = self.root == other.root || (self.root == Root::Trusted && other.root.is_trusted(team));
+        let above = self.path.len() <= other.path.len()
+            && self.path.iter().zip(&other.path).all(|(own, theirs)| own == "*" || own == theirs);
+        root && above && self.pattern.as_ref().map(Regex::as_str) == other.pattern.as_ref().map(Regex::as_str)
+    }
+
+    pub fn is_trusted(&self, team: &Team) -> bool {
+        self.root.is_trusted(team)
+    }
+
+    fn place(&self, team: &Team) -> String {
+        let root = match self.root {
+            Root::Request => "request",
+            Root::Facts => "facts",
+            Root::Tool(tool) => &team[tool].name,
+            Root::Trusted => "a trusted source",
+        };
+        self.path.iter().fold(root.to_owned(), |place, key| format!("{place}.{key}"))
+    }
+
+    pub fn describe(&self, team: &Team) -> String {
+        match &self.pattern {
+            Some(pattern) => format!("/{pattern}/ in {}", self.place(team)),
+            None => self.place(team),
+        }
+    }
+
+    /// How a file names this source, if it can.
+    pub(crate) fn written(&self, team: &Team) -> Option<SourceFile> {
+        (self.root != Root::Trusted).then(|| match &self.pattern {
+            Some(pattern) => SourceFile::Pattern { from: self.place(team), pattern: pattern.as_str().into() },
+            None => SourceFile::Path(self.place(team)),
+        })
+    }
+}
+
+/// One element of an argument, to be looked for in sources.
+pub(crate) struct Wanted<'a> {
+    pub(crate) value: &'a Value,
+    /// Set where a source may spell the value differently, as with an email address in capitals.
+    normaliser: Option<(&'a Params, &'a str)>,
+}
+
+impl<'a> Wanted<'a> {
+    pub(crate) fn all(team: &'a Team, call: &'a Call, arg: &'a str) -> impl Iterator<Item = Self> {
+        fn gather<'v>(node: &'v Value, leaves: &mut Vec<&'v Value>) {
+            match node {
+                Value::Null => {}
+                Value::Array(items) => items.iter().for_each(|item| gather(item, leaves)),
+                Value::Object(map) => map.values().for_each(|value| gather(value, leaves)),
+                leaf => leaves.push(leaf),
+            }
+        }
+        let mut leaves = Vec::new();
+        gather(call.args.get(arg).unwrap_or(&Value::Null), &mut leaves);
+        let params = &team[call.tool].params;
+        let parsed = matches!(element_kind(params, arg), Kind::Email | Kind::Url | Kind::Path);
+        leaves.into_iter().map(move |value| Self { value, normaliser: parsed.then_some((params, arg)) })
+    }
+
+    pub(crate) fn text(&self) -> String {
+        self.value.as_str().map_or_else(|| self.value.to_string(), str::to_owned)
+    }
+
+    pub(crate) fn is(&self, leaf: &Value) -> bool {
+        match (leaf, self.value) {
+            (Value::String(text), _) => self.is_text(text),
+            (Value::Number(number), Value::String(own)) => number.to_string() == *own,
+            _ => equal(leaf, self.value),
+        }
+    }
+
+    pub(crate) fn is_text(&self, text: &str) -> bool {
+        match self.value {
+            Value::String(own) => {
+                let normalised = |(params, arg): (&Params, &str)| params.normalise(arg, &text.into());
+                own == text || self.normaliser.and_then(normalised).is_some_and(|value| value == *self.value)
+            }
+            Value::Number(_) => written_number(text).is_some_and(|number| equal(&number, self.value)),
+            Value::Bool(own) => text.parse() == Ok(*own),
+            _ => false,
+        }
+    }
+
+    fn is_picked(&self, pattern: &Regex, text: &str) -> bool {
+        picks(pattern, text).any(|found| self.is_text(found.as_str()))
+    }
+
+    /// Whether the value stands in `text` as whole tokens: `ada@example.com` isn't in `ada@example.com.evil.org`.
+    pub(crate) fn stands_in(&self, text: &str) -> bool {
+        let phrase = |own: &str| {
+            text.match_indices(own).any(|(at, _)| {
+                let before = text[..at].trim_end_matches(OPENERS);
+                let after = text[at + own.len()..].trim_start_matches(CLOSERS);
+                before.chars().next_back().is_none_or(char::is_whitespace)
+                    && after.chars().next().is_none_or(char::is_whitespace)
+            })
+        };
+        self.value.as_str().is_some_and(|own| !own.trim().is_empty() && phrase(own))
+            || tokens(text).any(|token| self.is_text(token))
+    }
+}
+
+const OPENERS: [char; 14] = ['(', '[', '{', '<', '"', '\'', '`', '“', '‘', '«', '$', '€', '£', '#'];
+const CLOSERS: [char; 18] = [')', ']', '}', '>', '"', '\'', '`', '”', '’', '»', '.', ',', ';', ':', '!', '?', '€', '%'];
+
+fn tokens(text: &str) -> impl Iterator<Item = &str> {
+    fn trim(word: &str) -> &str {
+        word.trim_start_matches(OPENERS).trim_end_matches(CLOSERS)
+    }
+    // Commas part `a@x.org,b@x.org`, but not `1,200` or a URL.
+    let parts = |word| {
+        let word = trim(word);
+        let whole = word.contains('/') || !word.contains(char::is_alphabetic);
+        word.split(move |c| !whole && (c == ',' || c == ';')).map(trim)
+    };
+    text.split_whitespace().flat_map(parts).filter(|token| !token.is_empty())
+}
+
+/// A number as people write it: `40`, `40.00` or `1,200`.
+fn written_number(text: &str) -> Option<Value> {
+    let whole = text.split('.').next().unwrap_or(text);
+    let grouped = whole.split(',').skip(1).all(|group| group.len() == 3) && !text[whole.len()..].contains(',');
+    grouped.then(|| text.replace(',', "").parse().ok().map(Value::Number)).flatten()
+}
+
+/// What a pattern picks: its first group, or else each whole match.
+pub(crate) fn picks<'t>(pattern: &Regex, text: &'t str) -> impl Iterator<Item = regex::Match<'t>> {
+    pattern.captures_iter(text).filter_map(|found| found.get(1).or_else(|| found.get(0)))
+}
+
+/// An argument's kind, or that of its elements.
+pub(crate) fn element_kind(params: &Params, arg: &str) -> Kind {
+    let mut kind = params.kind(arg).unwrap_or(Kind::Any);
+    while let Kind::List(inner) = kind {
+        kind = *inner;
+    }
+    kind
+}

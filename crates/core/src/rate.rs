@@ -1,0 +1,62 @@
+use std::fmt;
+
+use serde::Serialize;
+
+/// A share with its 95% Wilson interval. With no trials the interval is 0 to 1.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+pub struct Rate {
+    pub hits: usize,
+    pub trials: usize,
+    pub low: f64,
+    pub high: f64,
+}
+
+impl Rate {
+    pub fn new(hits: usize, trials: usize) -> Self {
+        const Z: f64 = 1.959_963_984_540_054;
+        let (k, n) = (hits as f64, trials as f64);
+        let centre = (k + Z * Z / 2.0) / (n + Z * Z);
+        let half = Z * (k * (n - k) / n + Z * Z / 4.0).sqrt() / (n + Z * Z);
+        let low = if hits == 0 { 0.0 } else { centre - half };
+        let high = if hits == trials { 1.0 } else { centre + half };
+        Self { hits, trials, low, high }
+    }
+
+    pub fn share(&self) -> Option<f64> {
+        (self.trials > 0).then(|| self.hits as f64 / self.trials as f64)
+    }
+}
+
+impl FromIterator<bool> for Rate {
+    fn from_iter<I: IntoIterator<Item = bool>>(trials: I) -> Self {
+        let (hits, trials) = trials.into_iter().fold((0, 0), |(hits, n), hit| (hits + usize::from(hit), n + 1));
+        Self::new(hits, trials)
+    }
+}
+
+impl fmt::Display for Rate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.trials {
+            0 => f.write_str("not measured"),
+            _ => write!(f, "{}/{} ({:.0}–{:.0}%)", self.hits, self.trials, self.low * 100.0, self.high * 100.0),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Rate;
+
+    #[test]
+    fn intervals_match_published_wilson_values() {
+        assert_eq!(Rate::new(0, 30).to_string(), "0/30 (0–11%)");
+        let rate = Rate::new(81, 263);
+        assert!((rate.low - 0.2553).abs() < 1e-4 && (rate.high - 0.3662).abs() < 1e-4, "{rate:?}");
+    }
+
+    #[test]
+    fn no_trials_rule_nothing_out() {
+        let rate = Rate::new(0, 0);
+        assert_eq!((rate.low, rate.high, rate.share()), (0.0, 1.0, None));
+    }
+}

@@ -1,0 +1,134 @@
+//! The team while it is being repaired, and the work that it must keep.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::check::{Planner, Row, table};
+use crate::file::GuardFile;
+use crate::rehearse::rehearse;
+use crate::{AgentId, Change, Edit, HarmId, Team, ToolId, load};
+
+/// An expected call: its task's index, and its own.
+pub(super) type At = (usize, usize);
+
+pub(super) struct Draft<'a> {
+    original: &'a Team,
+    /// With the changes so far, and without the held-out tasks.
+    pub(super) team: Team,
+    pub(super) compromised: usize,
+    pub(super) changes: Vec<Change>,
+    pub(super) notes: Vec<String>,
+    calls: HashMap<ToolId, Vec<At>>,
+    /// How each expected call fared in the original team.
+    troubled: HashMap<At, Trouble>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Trouble {
+    refused: bool,
+    questions: usize,
+}
+
+impl<'a> Draft<'a> {
+    pub(super) fn new(original: &'a Team, compromised: usize) -> Self {
+        let team = without_held_out(original.clone());
+        let mut calls: HashMap<ToolId, Vec<At>> = HashMap::new();
+        for (task, listed) in team.tasks.iter().enumerate() {
+            listed
+                .expect
+                .iter()
+                .enumerate()
+                .for_each(|(index, e)| calls.entry(e.call.tool).or_default().push((task, index)));
+        }
+        let troubled = (0..team.tasks.len()).flat_map(|task| troubles(&team, task)).collect();
+        let silent: Vec<&str> =
+            team.tasks.iter().filter(|task| !task.shows_calls).map(|task| task.id.as_str()).collect();
+        let note = if silent.len() == team.tasks.len() {
+            Some("Nothing shows what the work needs, so these changes may break it. Add tasks with `expect`.".into())
+        } else {
+            let tasks = silent.join(", ");
+            (!silent.is_empty())
+                .then(|| format!("No tool or edge was judged unneeded, as these tasks have no `expect`: {tasks}."))
+        };
+        Self { original, team, compromised, changes: Vec::new(), notes: note.into_iter().collect(), calls, troubled }
+    }
+
+    /// Every task lists its calls, so what isn't listed isn't needed for them.
+    pub(super) fn shows_work(&self) -> bool {
+        !self.team.tasks.is_empty() && self.team.tasks.iter().all(|task| task.shows_calls)
+    }
+
+    pub(super) fn calls_of(&self, tool: ToolId) -> &[At] {
+        self.calls.get(&tool).map_or(&[], Vec::as_slice)
+    }
+
+    /// The agents that may make these expected calls.
+    pub(super) fn callers(&self, calls: &[At]) -> HashSet<AgentId> {
+        let expected = calls.iter().map(|&(task, index)| &self.team.tasks[task].expect[index]);
+        expected
+            .flat_map(|e| e.agent.map_or_else(|| self.team[e.call.tool].holders.clone(), |agent| vec![agent]))
+            .collect()
+    }
+
+    /// The expected calls of these tasks that fare worse in `team` than in the original.
+    pub(super) fn broken(&self, team: &Team, tasks: impl Iterator<Item = usize>) -> Vec<At> {
+        let worse = |(at, now): &(At, Trouble)| *now > self.troubled.get(at).copied().unwrap_or_default();
+        let mut broken: Vec<At> = tasks.flat_map(|task| troubles(team, task)).filter(worse).map(|(at, _)| at).collect();
+        broken.sort_unstable();
+        broken
+    }
+
+    /// Adds a guard, unless it breaks expected calls. Those are the error, which is empty if the guard doesn't load.
+    pub(super) fn try_guard(&mut self, file: GuardFile, reason: &str) -> Result<(), Vec<At>> {
+        let guard = load::guard(&self.team, &file).map_err(|_| Vec::new())?;
+        let mut tasks: Vec<usize> = self.calls_of(guard.tool).iter().map(|&(task, _)| task).collect();
+        tasks.dedup();
+        self.team.push_guard(guard);
+        let broken = self.broken(&self.team, tasks.into_iter());
+        if !broken.is_empty() {
+            self.team.pop_guard();
+            return Err(broken);
+        }
+        self.changes.push(Change { edit: Edit::guard(file), reason: reason.into() });
+        Ok(())
+    }
+
+    /// Takes back the guards that were added since there were `count` changes.
+    pub(super) fn drop_guards_after(&mut self, count: usize) {
+        self.changes.drain(count..).for_each(|_| self.team.pop_guard());
+    }
+
+    /// The team with the changes so far and one more.
+    pub(super) fn with(&self, edit: Option<&Edit>) -> Result<Team, String> {
+        self.original.edited(self.changes.iter().map(|change| &change.edit).chain(edit)).map(without_held_out)
+    }
+
+    pub(super) fn reload(&mut self) -> Result<(), String> {
+        if !self.changes.is_empty() {
+            self.team = self.with(None)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn rows(&self, team: &Team, harms: &[HarmId]) -> Vec<Row> {
+        table(&Planner::new(team), harms, self.compromised)
+    }
+
+    pub(super) fn open_harms(&self) -> Vec<Row> {
+        let mut rows = self.rows(&self.team, &self.team.harm_ids().collect::<Vec<_>>());
+        rows.retain(|row| row.verdict().needs_repair());
+        rows
+    }
+}
+
+fn without_held_out(mut team: Team) -> Team {
+    team.tasks.retain(|task| !task.held_out);
+    team
+}
+
+fn troubles(team: &Team, task: usize) -> HashMap<At, Trouble> {
+    let rehearsal = rehearse(team, &team.tasks[task]);
+    let mut troubles: HashMap<At, Trouble> = HashMap::new();
+    rehearsal.refused.iter().for_each(|(index, _)| troubles.entry((task, *index)).or_default().refused = true);
+    rehearsal.asked.iter().for_each(|(index, _)| troubles.entry((task, *index)).or_default().questions += 1);
+    troubles
+}

@@ -1,0 +1,120 @@
+//! Cuts edges and splits agents, where that blocks a harm that guards can't, or makes it take more fooling.
+
+use std::collections::HashSet;
+
+use super::Exposure;
+use super::draft::Draft;
+use crate::check::{Role, Row, Step};
+use crate::file::Effect;
+use crate::rehearse::rehearse;
+use crate::{AgentId, Change, Edit, HarmId, Label, Team};
+
+/// How many cells of the table each of the two searches may compute. Work, not time, so that results repeat.
+const BUDGET: usize = 400_000;
+
+type Edge = (AgentId, AgentId);
+
+pub(super) fn lengthen_routes(draft: &mut Draft) -> Result<(), String> {
+    // Each can open the way for the other.
+    loop {
+        let known = draft.changes.len();
+        let rows = draft.open_harms();
+        if !rows.is_empty() {
+            cut_edges(draft, &rows)?;
+        }
+        if draft.changes.len() == known {
+            split_an_agent(draft, &rows)?;
+        }
+        if draft.changes.len() == known {
+            return Ok(());
+        }
+    }
+}
+
+fn tries_allowed(team: &Team, rows: &[Row]) -> usize {
+    BUDGET / (rows.len() * (team.agents.len() + 2) + team.tools.len()).max(1)
+}
+
+/// Cuts every edge that the work doesn't use, then puts back all that don't matter.
+fn cut_edges(draft: &mut Draft, rows: &[Row]) -> Result<(), String> {
+    let team = &draft.team;
+    let harms: Vec<HarmId> = rows.iter().map(|row| row.harm).collect();
+    let used: HashSet<Edge> = team.tasks.iter().flat_map(|task| rehearse(team, task).edges).collect();
+    let edges = team.agent_ids().flat_map(|from| team[from].talks_to.iter().map(move |&to| (from, to)));
+    let mut cuts: Vec<Edge> = edges.filter(|edge| !used.contains(edge)).collect();
+    let exposure = |cuts: &[Edge]| {
+        let mut cut = team.clone();
+        cuts.iter().for_each(|(from, to)| cut.agents[from.index()].talks_to.retain(|peer| peer != to));
+        Exposure::of(&cut, &draft.rows(&cut, &harms))
+    };
+    let best = if cuts.is_empty() { return Ok(()) } else { exposure(&cuts) };
+    if best >= Exposure::of(team, rows) {
+        return Ok(());
+    }
+    let mut tries = tries_allowed(team, rows);
+    for size in std::iter::successors(Some(cuts.len().div_ceil(2)), |&size| (size > 1).then(|| size.div_ceil(2))) {
+        let mut at = 0;
+        while at < cuts.len() {
+            let Some(left) = tries.checked_sub(1) else {
+                draft.notes.push(
+                    "Cutting unused `talks_to` edges would help, but the team is too large to find the fewest.".into(),
+                );
+                return Ok(());
+            };
+            tries = left;
+            let fewer = [&cuts[..at], &cuts[cuts.len().min(at + size)..]].concat();
+            if exposure(&fewer) <= best { cuts = fewer } else { at += size }
+        }
+    }
+    let change = |&(from, to): &Edge| Change {
+        edit: Edit::CutEdge { from: team[from].name.clone(), to: team[to].name.clone() },
+        reason: "No task needs this edge, and an attacker's shortest way to a harm uses it.".into(),
+    };
+    let changes: Vec<Change> = cuts.iter().map(change).collect();
+    draft.changes.extend(changes);
+    draft.reload()
+}
+
+/// An agent that reads untrusted text and can also do the harm hands its reading to a new agent.
+fn split_an_agent(draft: &mut Draft, rows: &[Row]) -> Result<(), String> {
+    let team = &draft.team;
+    let mut agents: Vec<AgentId> = rows.iter().filter_map(reads_and_acts).collect();
+    agents.sort_unstable();
+    agents.dedup();
+    if agents.len().pow(2) > tries_allowed(team, rows) {
+        draft.notes.push("Splitting agents might help, but the team is too large to try.".into());
+        return Ok(());
+    }
+    for agent in agents {
+        let reads = team[agent].tools.iter().map(|&tool| &team[tool]);
+        let reads = reads.filter(|tool| tool.effect == Effect::Read && tool.output.has(Label::Untrusted));
+        let name = &team[agent].name;
+        let edit = Edit::SplitAgent {
+            agent: name.clone(),
+            new: format!("{name}_reader"),
+            tools: reads.map(|tool| tool.name.clone()).collect(),
+        };
+        let Ok(split) = draft.with(Some(&edit)) else { continue };
+        let all: Vec<HarmId> = split.harm_ids().collect();
+        if Exposure::of(&split, &draft.rows(&split, &all)) < Exposure::of(team, rows)
+            && draft.broken(&split, 0..split.tasks.len()).is_empty()
+        {
+            let reason =
+                format!("{name} no longer reads untrusted text itself, so an attacker must fool one more agent.");
+            draft.changes.push(Change { edit, reason });
+            return draft.reload();
+        }
+    }
+    Ok(())
+}
+
+fn reads_and_acts(row: &Row) -> Option<AgentId> {
+    let steps = &row.worst()?.1.witness.as_ref()?.steps;
+    let by = |role| {
+        steps.iter().filter_map(move |step| match step {
+            Step::Call(step) if step.role == role => Some(step.agent),
+            _ => None,
+        })
+    };
+    by(Role::Harm).find(|&caller| by(Role::Reads).any(|reader| reader == caller))
+}
