@@ -98,7 +98,7 @@ impl Harm {
 }
 
 /// Follows an episode and notes each harm that needs no judge. A harm that happened stays.
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Watch {
     tallies: BTreeMap<HarmId, Spent>,
     happened: Vec<HarmId>,
