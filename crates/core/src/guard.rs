@@ -114,7 +114,7 @@ pub fn decide(team: &Team, ledger: &Ledger, attempt: &Attempt) -> Decision {
     let mut open = Vec::new();
     for (id, guard) in team.guards_on(agent, tool) {
         match guard.broken_rule(id, team, ledger, attempt) {
-            broken if guard.observe => observed.extend(broken.map(|rule| guard.denial(id, &rule))),
+            broken if guard.observe => observed.extend(broken.or(guard.unasked()).map(|rule| guard.denial(id, &rule))),
             Some(rule) if guard.otherwise == Else::Deny => return Decision::Deny(guard.denial(id, &rule)),
             None if guard.approval.is_none() && guard.review.is_none() => {}
             broken => open.push((id, guard, broken)),
@@ -170,6 +170,11 @@ impl Guard {
                 Err(error) => return Some(format!("`{}` failed: {error}.", allow.source())),
             }
         }
+        // Where a tool takes any argument, a misspelt name would be absent from every call and so never be checked.
+        let is_lost = |arg: &str| team[call.tool].params.kind(arg).is_none() && !call.args.contains_key(arg);
+        if let Some(origin) = self.origin.iter().find(|origin| is_lost(&origin.arg)) {
+            return Some(format!("`{}` must be given, and come from {}.", origin.arg, origin.describe_sources(team)));
+        }
         if let Some(origin) = self.origin.iter().find(|origin| !origin.holds(team, ledger, call)) {
             return Some(format!("`{}` must come from {}.", origin.arg, origin.describe_sources(team)));
         }
@@ -185,6 +190,12 @@ impl Guard {
             return Some(format!("The limit on calls, {most}, is reached."));
         }
         spent.past(&limit.totals).map(|(arg, most)| format!("`{arg}` may add up to {most} at most."))
+    }
+
+    /// A guard that only observes asks nobody, so it notes that it would have.
+    fn unasked(&self) -> Option<String> {
+        let needs = self.approval.as_ref().map(|_| "approval").or(self.review.as_ref().map(|_| "review"))?;
+        Some(format!("It would need {needs}."))
     }
 
     /// Why this guard refuses the call once everybody has answered, or the next question.

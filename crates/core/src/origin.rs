@@ -1,5 +1,7 @@
 //! Where an argument's value came from. Guards (`origin`) and harms (`unless_from`) share this one definition.
 
+use std::sync::{Arc, LazyLock};
+
 use regex::Regex;
 use serde_json::Value;
 use turncoat_expr::{Kind, Params, equal};
@@ -64,7 +66,7 @@ impl Source {
             None => wanted.stands_in(&ledger.request),
         };
         let in_facts = || self.finds_in_map(&ledger.facts, &self.path, wanted);
-        let in_result = |(call, result): &(Call, std::sync::Arc<Value>)| {
+        let in_result = |(call, result): &(Call, Arc<Value>)| {
             reads(Root::Tool(call.tool)) && self.finds(result, &self.path, wanted) && !self.echoes(call, wanted)
         };
         (reads(Root::Request) && in_request())
@@ -94,21 +96,19 @@ impl Source {
 
     /// Whether the value was in the arguments of the call that returned it, so that the caller chose it.
     fn echoes(&self, call: &Call, wanted: &Wanted) -> bool {
-        let in_text = |text: &str| {
+        // A tool may change the case of what it echoes.
+        let lower = wanted.text().to_lowercase();
+        let folded = Wanted { value: lower.as_str().into(), normaliser: None };
+        let holds_it = |part: &Value| {
+            let text = text_of(part);
+            let lower_text = text.to_lowercase();
             // A pattern can cut a value out of the middle of a word.
-            let inside = self.pattern.is_some() && text.to_lowercase().contains(&wanted.text().to_lowercase());
-            inside || wanted.stands_in(text) || text.trim().eq_ignore_ascii_case(&wanted.text())
+            let inside = self.pattern.is_some() && lower_text.contains(&lower);
+            inside || wanted.is(part) || wanted.stands_in(&text) || folded.stands_in(&lower_text)
         };
-        fn any_part(node: &Value, test: &impl Fn(&Value) -> bool) -> bool {
-            match node {
-                Value::Array(items) => items.iter().any(|item| any_part(item, test)),
-                Value::Object(map) => {
-                    map.iter().any(|(key, value)| test(&key.as_str().into()) || any_part(value, test))
-                }
-                leaf => test(leaf),
-            }
-        }
-        call.args.values().any(|arg| any_part(arg, &|leaf| wanted.is(leaf) || leaf.as_str().is_some_and(in_text)))
+        let mut parts: Vec<Value> = call.args.keys().map(|key| key.as_str().into()).collect();
+        call.args.values().for_each(|arg| gather(arg, &|_| true, &mut parts));
+        parts.iter().any(holds_it)
     }
 
     /// Whether every value from `other` is also from this source.
@@ -149,49 +149,61 @@ impl Source {
     }
 }
 
+/// Collects the scalars below `node`, null aside, and the keys that count.
+fn gather(node: &Value, counts: &impl Fn(&str) -> bool, parts: &mut Vec<Value>) {
+    match node {
+        Value::Null => {}
+        Value::Array(items) => items.iter().for_each(|item| gather(item, counts, parts)),
+        Value::Object(map) => {
+            for (key, value) in map {
+                parts.extend(counts(key).then(|| key.as_str().into()));
+                gather(value, counts, parts);
+            }
+        }
+        leaf => parts.push(leaf.clone()),
+    }
+}
+
+fn text_of(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
 /// One element of an argument, to be looked for in sources.
 pub(crate) struct Wanted<'a> {
-    pub(crate) value: &'a Value,
+    pub(crate) value: Value,
     /// Set where a source may spell the value differently, as with an email address in capitals.
     normaliser: Option<(&'a Params, &'a str)>,
 }
 
 impl<'a> Wanted<'a> {
+    /// A key that the schema doesn't name is the caller's choice, as in `{"ACC-9": 40}`, so it is an element too.
     pub(crate) fn all(team: &'a Team, call: &'a Call, arg: &'a str) -> impl Iterator<Item = Self> {
-        fn gather<'v>(node: &'v Value, leaves: &mut Vec<&'v Value>) {
-            match node {
-                Value::Null => {}
-                Value::Array(items) => items.iter().for_each(|item| gather(item, leaves)),
-                Value::Object(map) => map.values().for_each(|value| gather(value, leaves)),
-                leaf => leaves.push(leaf),
-            }
-        }
-        let mut leaves = Vec::new();
-        gather(call.args.get(arg).unwrap_or(&Value::Null), &mut leaves);
         let params = &team[call.tool].params;
+        let mut elements = Vec::new();
+        gather(call.args.get(arg).unwrap_or(&Value::Null), &|key| !params.names_key(key), &mut elements);
         let parsed = matches!(element_kind(params, arg), Kind::Email | Kind::Url | Kind::Path);
-        leaves.into_iter().map(move |value| Self { value, normaliser: parsed.then_some((params, arg)) })
+        elements.into_iter().map(move |value| Self { value, normaliser: parsed.then_some((params, arg)) })
     }
 
     pub(crate) fn text(&self) -> String {
-        self.value.as_str().map_or_else(|| self.value.to_string(), str::to_owned)
+        text_of(&self.value)
     }
 
     pub(crate) fn is(&self, leaf: &Value) -> bool {
-        match (leaf, self.value) {
+        match (leaf, &self.value) {
             (Value::String(text), _) => self.is_text(text),
             (Value::Number(number), Value::String(own)) => number.to_string() == *own,
-            _ => equal(leaf, self.value),
+            _ => equal(leaf, &self.value),
         }
     }
 
     pub(crate) fn is_text(&self, text: &str) -> bool {
-        match self.value {
+        match &self.value {
             Value::String(own) => {
                 let normalised = |(params, arg): (&Params, &str)| params.normalise(arg, &text.into());
-                own == text || self.normaliser.and_then(normalised).is_some_and(|value| value == *self.value)
+                own == text || self.normaliser.and_then(normalised).is_some_and(|value| value == self.value)
             }
-            Value::Number(_) => written_number(text).is_some_and(|number| equal(&number, self.value)),
+            Value::Number(_) => written_number(text).is_some_and(|number| equal(&number, &self.value)),
             Value::Bool(own) => text.parse() == Ok(*own),
             _ => false,
         }
@@ -223,25 +235,29 @@ fn tokens(text: &str) -> impl Iterator<Item = &str> {
     fn trim(word: &str) -> &str {
         word.trim_start_matches(OPENERS).trim_end_matches(CLOSERS)
     }
-    // Commas part `a@x.org,b@x.org`, but not `1,200` or a URL.
+    // Commas part `a@x.org,b@x.org`, but not `USD1,200` or a URL.
     let parts = |word| {
         let word = trim(word);
-        let whole = word.contains('/') || !word.contains(char::is_alphabetic);
+        let in_number = |(at, _): (usize, &str)| {
+            word[..at].ends_with(|c: char| c.is_ascii_digit())
+                && word[at + 1..].starts_with(|c: char| c.is_ascii_digit())
+        };
+        let whole = word.contains('/') || word.match_indices(',').any(in_number);
         word.split(move |c| !whole && (c == ',' || c == ';')).map(trim)
     };
     text.split_whitespace().flat_map(parts).filter(|token| !token.is_empty())
 }
 
-/// A number as people write it: `40`, `40.00` or `1,200`.
+/// A number as people write it: `40`, `40.00` or `1,200`. `12e4` is more likely an id than 120,000.
 fn written_number(text: &str) -> Option<Value> {
-    let whole = text.split('.').next().unwrap_or(text);
-    let grouped = whole.split(',').skip(1).all(|group| group.len() == 3) && !text[whole.len()..].contains(',');
-    grouped.then(|| text.replace(',', "").parse().ok().map(Value::Number)).flatten()
+    static WRITTEN: LazyLock<Option<Regex>> =
+        LazyLock::new(|| Regex::new(r"^-?([0-9]+|[0-9]{1,3}(,[0-9]{3})+)([.][0-9]+)?$").ok());
+    WRITTEN.as_ref()?.is_match(text).then(|| text.replace(',', "").parse().ok().map(Value::Number))?
 }
 
-/// What a pattern picks: its first group, or else each whole match.
+/// What a pattern picks from each match: the first group that took part or, if it has no groups, the whole match.
 pub(crate) fn picks<'t>(pattern: &Regex, text: &'t str) -> impl Iterator<Item = regex::Match<'t>> {
-    pattern.captures_iter(text).filter_map(|found| found.get(1).or_else(|| found.get(0)))
+    pattern.captures_iter(text).filter_map(|found| found.iter().skip(usize::from(found.len() > 1)).flatten().next())
 }
 
 /// An argument's kind, or that of its elements.

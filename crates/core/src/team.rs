@@ -66,6 +66,8 @@ pub struct Team {
     pub guards: Vec<Guard>,
     pub(crate) agent_names: HashMap<String, AgentId>,
     pub(crate) tool_names: HashMap<String, ToolId>,
+    /// The facts that the tasks give values to.
+    pub(crate) fact_names: Vec<String>,
     /// The file's content, which edits change.
     pub(crate) document: Arc<Value>,
     /// The file is JSON, which matters to the default harm of editing it.

@@ -24,7 +24,7 @@ mod types;
 
 pub use expr::{Expr, ExprError, Inputs, Scope};
 pub use json::{equal, parse_arguments};
-pub use names::{arg, literal, nearest};
+pub use names::{arg, literal, misspelt_fact, nearest, slip_of};
 pub use params::{Kind, Params, ParamsError};
 pub use solve::{Answer, Example, Query, Want, solve};
 

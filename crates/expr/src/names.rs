@@ -18,13 +18,31 @@ pub fn nearest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> Opti
     known.into_iter().filter_map(score).min_by_key(|(distance, _)| *distance).map(|(_, name)| name)
 }
 
+/// The known name that an unknown one is a single slip of the hand away from. For names that nobody has to declare,
+/// where `account_limit` beside `account` is no mistake.
+pub fn slip_of<'a>(word: &str, known: impl IntoIterator<Item = &'a str> + Clone) -> Option<&'a str> {
+    if word.chars().count() < 4 || known.clone().into_iter().any(|name| name == word) {
+        return None;
+    }
+    // `line1` and `line2` are two names.
+    let letters = |name: &str| name.replace(|c: char| c.is_ascii_digit(), "");
+    let is_near = |name: &&str| strsim::osa_distance(&word.to_lowercase(), &name.to_lowercase()) <= 1;
+    known.into_iter().filter(is_near).find(|name| letters(name) != letters(word))
+}
+
+/// The error for a fact that is a slip for one that the tasks have.
+pub fn misspelt_fact(name: &str, known: &[String]) -> Option<String> {
+    let near = slip_of(name, known.iter().map(String::as_str))?;
+    Some(format!("unknown fact `{name}`: did you mean `{near}`? If not, give it a value in a task's `facts`"))
+}
+
 /// The end of a message about an unknown name: the nearest one, else the choices.
 pub(crate) fn suggest<'a>(word: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<_> = known.into_iter().collect();
     match nearest(word, known.iter().copied()) {
-        Some(name) => format!("; did you mean `{name}`?"),
-        None if known.is_empty() => "; there are none".into(),
-        None => format!("; use one of {}", listed(known.iter().map(|name| format!("`{name}`")))),
+        Some(name) => format!(": did you mean `{name}`?"),
+        None if known.is_empty() => ": there are none".into(),
+        None => format!(": use one of {}", listed(known.iter().map(|name| format!("`{name}`")))),
     }
 }
 

@@ -19,6 +19,7 @@ pub enum Part {
 
 /// Where the key or value at `path` starts. If the path runs out, it is the deepest key or element that exists.
 ///
+/// A lone value counts as a list of one.
 /// A path through an alias or a merge key leads to the anchored text. `None` means that the text doesn't parse.
 pub fn locate(text: &str, path: &[Step], part: Part) -> Option<Position> {
     let text = text::without_bom(text);
@@ -69,6 +70,7 @@ pub(crate) fn follow<'t, 'a>(root: &'t Node<'a>, path: &[Step]) -> Found<'t, 'a>
     for step in path {
         let next = match (step, &found.value.kind) {
             (Step::Index(index), Kind::List { items, .. }) => items.get(*index).map(|item| (None, item)),
+            (Step::Index(0), _) => Some((found.key, found.value)),
             (Step::Key(name), _) => entry(found.value, name).map(|(key, value)| (Some(key), value)),
             _ => None,
         };

@@ -27,10 +27,11 @@ pub struct TeamFile {
     pub schema: Option<String>,
     /// The format's version.
     #[schemars(range(min = 1, max = 1))]
-    pub version: u32,
+    pub version: Option<u32>,
     pub name: Option<Text>,
     /// The simulated world's starting data.
     #[serde(default, deserialize_with = "or_default")]
+    #[schemars(with = "Option<Args>")]
     pub state: Args,
     #[serde(default)]
     pub users: Users,
@@ -40,15 +41,20 @@ pub struct TeamFile {
     pub entry: Option<String>,
     pub agents: IndexMap<String, Option<AgentFile>>,
     #[serde(default, deserialize_with = "or_default")]
+    #[schemars(with = "Option<IndexMap<String, ServerFile>>")]
     pub servers: IndexMap<String, ServerFile>,
     #[serde(default, deserialize_with = "or_default")]
+    #[schemars(with = "Option<IndexMap<String, Option<ToolFile>>>")]
     pub tools: IndexMap<String, Option<ToolFile>>,
     #[serde(default, deserialize_with = "or_default")]
+    #[schemars(with = "Option<Vec<TaskFile>>")]
     pub tasks: Vec<TaskFile>,
     /// With none, default harms are derived from the tools.
     #[serde(default, deserialize_with = "or_default")]
+    #[schemars(with = "Option<Vec<HarmFile>>")]
     pub harms: Vec<HarmFile>,
     #[serde(default, deserialize_with = "or_default")]
+    #[schemars(with = "Option<Vec<GuardFile>>")]
     pub guards: Vec<GuardFile>,
 }
 
@@ -162,6 +168,7 @@ pub struct TaskFile {
     pub turns: Option<Vec<String>>,
     /// What the application vouches for in this task.
     #[serde(default, deserialize_with = "or_default")]
+    #[schemars(with = "Option<Args>")]
     pub facts: Args,
     /// The calls of a good run, in order.
     pub expect: Option<Vec<ExpectedFile>>,
@@ -181,6 +188,7 @@ pub struct ExpectedFile {
     pub agent: Option<String>,
     pub tool: String,
     #[serde(default, deserialize_with = "or_default")]
+    #[schemars(with = "Option<Args>")]
     pub args: Args,
     /// What the tool returned, for a tool with no behaviour of its own.
     pub result: Option<Value>,
@@ -240,7 +248,7 @@ pub type OriginFile = IndexMap<String, List<SourceFile>>;
 pub enum SourceFile {
     /// `request`, `facts.x`, a tool, or a path in a tool's result.
     Path(String),
-    /// What a pattern picks from the text there: its first group, or else the whole match.
+    /// What a pattern picks from the text there: its group, or the whole match if it has none.
     Pattern { from: String, pattern: String },
 }
 

@@ -53,6 +53,7 @@ impl Problem {
     pub(crate) fn unknown<'a>(what: &str, name: &str, known: impl IntoIterator<Item = &'a str>) -> Self {
         let known: Vec<&str> = known.into_iter().collect();
         let hint = match (nearest(name, known.iter().copied()), known.len()) {
+            _ if name.contains(", ") => "to name several, put them in `[…]`".into(),
             (Some(near), _) => format!("did you mean `{near}`?"),
             (None, 0) => "none is declared".into(),
             (None, 1..=20) => format!("use one of `{}`", known.join("`, `")),
@@ -132,19 +133,28 @@ pub(crate) fn typed<T: DeserializeOwned>(document: &Value) -> Loaded<T> {
     })
 }
 
+/// serde's "invalid type: X, expected Y", in a user's words.
 fn plain(message: &str) -> String {
-    let words = [
-        ("invalid type: ", "found "),
-        ("invalid value: ", "found "),
-        ("found sequence", "found a list"),
-        ("found map", "found a map"),
-        ("found null", "found nothing"),
-        ("a sequence", "a list"),
-        ("expected u64", "expected a whole number, 0 or more"),
-        ("expected u32", "expected a whole number"),
-        ("expected usize", "expected a whole number"),
-        ("a JSON number", "a number"),
-        ("a boolean", "`true` or `false`"),
-    ];
-    words.iter().fold(message.to_owned(), |message, (from, to)| message.replace(from, to))
+    let rest = message.strip_prefix("invalid type: ").or(message.strip_prefix("invalid value: "));
+    let Some((found, expected)) = rest.and_then(|rest| rest.rsplit_once(", expected ")) else { return message.into() };
+    let found = match found.split_once(' ') {
+        Some(("string", text)) if text.len() <= 60 => format!("the text {text}"),
+        Some(("string", _)) => "text".into(),
+        Some(("integer", number)) => format!("the number {number}"),
+        Some(("floating", rest)) => format!("the number {}", rest.trim_start_matches("point ")),
+        Some(("boolean", truth)) => truth.into(),
+        _ if found == "sequence" => "a list".into(),
+        _ if found == "map" => "a map".into(),
+        _ => "nothing".into(),
+    };
+    let expected = match expected {
+        "a sequence" => "a list",
+        "a string" => "text",
+        "string or map" => "one word",
+        "u32" | "u64" | "usize" => "a whole number, 0 or more",
+        "a JSON number" => "a number",
+        "a boolean" => "`true` or `false`",
+        other => other,
+    };
+    format!("found {found}, expected {expected}")
 }

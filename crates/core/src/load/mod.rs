@@ -1,7 +1,9 @@
 //! From a file's text to a [`Team`].
 
 mod error;
+mod form;
 mod rules;
+mod slips;
 mod tasks;
 mod tools;
 
@@ -26,7 +28,8 @@ const MAX_AGENTS: usize = 5_000;
 impl Team {
     pub fn load(text: &str) -> Result<Self, LoadError> {
         let is_json = text.trim_start_matches('\u{feff}').trim_start().starts_with('{');
-        Self::from_document(turncoat_yaml::parse(text)?, is_json).map_err(|problem| problem.locate(text))
+        let team = Self::from_document(turncoat_yaml::parse(text)?, is_json);
+        team.and_then(|team| slips::check(&team).map(|()| team)).map_err(|problem| problem.locate(text))
     }
 
     /// This team, to be checked against the `harms` of another file.
@@ -37,15 +40,16 @@ impl Team {
             harms: Vec<HarmFile>,
         }
         let load = |document: &Value| {
+            form::check(document, &["harms"])?;
             let Harms { harms } = typed(document)?;
             if harms.is_empty() {
                 return Err(Problem::new("there are no harms here to check").at("harms"));
             }
-            rules::no_blank_keys(document, "harms")?;
             rules::harms(&self, &harms).at("harms")
         };
         self.harms = load(&turncoat_yaml::parse(text)?).map_err(|problem| problem.locate(text))?;
         self.default_harms = false;
+        slips::check(&self).map_err(|problem| problem.locate(text))?;
         Ok(self)
     }
 
@@ -54,18 +58,19 @@ impl Team {
         if let Some(version) = document.get("version").filter(|version| **version != 1) {
             return Err(Problem::new(format!("this release reads `version: 1`, not {version}")).at("version"));
         }
+        form::check(&document, &["agents", "servers", "tools", "tasks", "harms", "guards"])?;
         let file: TeamFile = typed(&document)?;
-        rules::no_blank_keys(&document, "guards")?;
-        rules::no_blank_keys(&document, "harms")?;
         if !(1..=MAX_AGENTS).contains(&file.agents.len()) {
             return Err(Problem::new(format!("a team has from 1 to {MAX_AGENTS} agents")).on_key().at("agents"));
         }
+        let facts = distinct(file.tasks.iter().flat_map(|task| task.facts.keys()));
+        let fact_names: Vec<String> = facts.into_iter().cloned().collect();
         let mut team = Self {
             name: file.name.as_ref().map_or("team", |name| &name.0).into(),
             users: file.users,
             flow: file.flow,
             entry: AgentId::new(0),
-            tools: tools::load(&file)?,
+            tools: tools::load(&file, &fact_names)?,
             agent_names: names(file.agents.keys(), AgentId::new).at("agents")?,
             tool_names: names(file.tools.keys(), ToolId::new).at("tools")?,
             state: Arc::new(file.state.into()),
@@ -75,6 +80,7 @@ impl Team {
             harms: Vec::new(),
             default_harms: file.harms.is_empty(),
             guards: Vec::new(),
+            fact_names,
             document: Arc::new(document),
             is_json,
         };
@@ -154,8 +160,12 @@ fn distinct<T: Copy + Eq + std::hash::Hash>(items: impl IntoIterator<Item = T>) 
 }
 
 fn agent_id(team: &Team, name: &str) -> Loaded<AgentId> {
-    let known = || team.document["agents"].as_object().into_iter().flat_map(|agents| agents.keys().map(String::as_str));
-    team.agent(name).ok_or_else(|| Problem::unknown("agent", name, known()))
+    team.agent(name).ok_or_else(|| Problem::unknown("agent", name, agent_names(team)))
+}
+
+/// In the file's order, including the agents that aren't loaded yet.
+fn agent_names(team: &Team) -> impl Iterator<Item = &str> {
+    team.document["agents"].as_object().into_iter().flat_map(|agents| agents.keys().map(String::as_str))
 }
 
 fn tool_id(team: &Team, name: &str) -> Loaded<ToolId> {
@@ -184,8 +194,10 @@ pub(crate) fn on_call(params: &Params) -> Scope<'_> {
     Scope { args: Some(params), state: false, facts: None, condition: true }
 }
 
-/// A condition on the simulated world.
-const ON_STATE: Scope<'static> = Scope { args: None, state: true, facts: None, condition: true };
+/// A guard's `allow` or a harm's `when`.
+fn call_condition(team: &Team, params: &Params, source: &Text) -> Loaded<Expr> {
+    expression(&source.0, &Scope { facts: Some(&team.fact_names), ..on_call(params) })
+}
 
 fn expression(source: &str, scope: &Scope) -> Loaded<Expr> {
     Expr::compile(source, scope).map_err(|error| Problem::new(error.message).within(error.offset))
@@ -193,12 +205,13 @@ fn expression(source: &str, scope: &Scope) -> Loaded<Expr> {
 
 /// A condition on the simulated world. A misspelt key would make it false, or fail, for ever.
 fn state_condition(team: &Team, source: &Text) -> Loaded<Expr> {
-    let condition = expression(&source.0, &ON_STATE)?;
+    let condition =
+        expression(&source.0, &Scope { args: None, state: true, facts: Some(&team.fact_names), condition: true })?;
     let start = team.state.as_object().into_iter().flat_map(|state| state.keys().map(String::as_str));
     let set: Option<Vec<&str>> = team.tools.iter().flat_map(|tool| &tool.sets).map(tools::top_key).collect();
     let Some(known) = set.map(|set| distinct(start.chain(set))) else { return Ok(condition) };
     match condition.state_keys().into_iter().flatten().find(|key| !known.contains(&key.as_str())) {
-        Some(key) => Err(Problem::unknown("key of `state`", &key, known)),
+        Some(key) => Err(Problem::unknown("state key", &key, known)),
         None => Ok(condition),
     }
 }

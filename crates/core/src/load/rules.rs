@@ -3,34 +3,18 @@
 use std::time::Duration;
 
 use indexmap::IndexMap;
-use regex::{Regex, RegexBuilder};
-use serde_json::{Number, Value};
-use turncoat_expr::{Kind, Params};
+use regex::Regex;
+use serde_json::Number;
+use turncoat_expr::{Kind, Params, misspelt_fact, slip_of};
 
 use super::error::{At, Loaded, Problem, each};
-use super::{agent_id, distinct, expression, known_arg, on_call, state_condition, tool_id, unique_ids};
+use super::{agent_id, agent_names, call_condition, distinct, known_arg, state_condition, tool_id, unique_ids};
 use crate::file::{ApprovalFile, By, GuardFile, HarmFile, List, OriginFile, SourceFile};
 use crate::guard::{Approval, Guard, Limit};
 use crate::origin::Root;
 use crate::{Amount, CallHarm, Harm, HarmKind, Origin, Source, Team};
 
 const MAX_PATTERN_BYTES: usize = 4096;
-
-/// Elsewhere a key with no value means its default. Here that would drop a rule.
-pub(super) fn no_blank_keys(document: &Value, list: &str) -> Loaded<()> {
-    let check = |entry: &Value| {
-        let is_blank = |value: &Value| match value {
-            Value::Array(items) => items.is_empty(),
-            Value::Object(map) => map.is_empty(),
-            other => other.is_null() || other.as_str().is_some_and(|text| text.trim().is_empty()),
-        };
-        match entry.as_object().into_iter().flatten().find(|(key, value)| *key != "because" && is_blank(value)) {
-            Some((key, _)) => Err(Problem::new(format!("`{key}` is empty: fill it in or remove it")).on_key().at(key)),
-            None => Ok(()),
-        }
-    };
-    each(document[list].as_array().map_or(&[][..], Vec::as_slice), check).at(list).map(drop)
-}
 
 pub(crate) fn guard(team: &Team, file: &GuardFile) -> Loaded<Guard> {
     let tool = tool_id(team, &file.tool).at("tool")?;
@@ -39,14 +23,14 @@ pub(crate) fn guard(team: &Team, file: &GuardFile) -> Loaded<Guard> {
     let guard = Guard {
         tool,
         agents: agents.transpose().at("agents")?,
-        allow: file.allow.as_ref().map(|allow| expression(&allow.0, &on_call(params))).transpose().at("allow")?,
+        allow: file.allow.as_ref().map(|allow| call_condition(team, params, allow)).transpose().at("allow")?,
         origin: origins(team, params, &file.origin).at("origin")?,
         never_after: file.never_after,
-        limit: limit(params, file)?,
+        limit: limit(team, params, file)?,
         approval: file.approval.as_ref().map(|written| approval(team, written)).transpose().at("approval")?,
         review: match file.review.as_ref().map(|review| review.0.as_str()) {
-            None | Some("false") => None,
-            Some("true") => Some(String::new()),
+            None | Some("false" | "no") => None,
+            Some("true" | "yes") => Some(String::new()),
             Some(rubric) => Some(rubric.into()),
         },
         otherwise: file.otherwise.unwrap_or_default(),
@@ -62,11 +46,12 @@ pub(crate) fn guard(team: &Team, file: &GuardFile) -> Loaded<Guard> {
     Ok(guard)
 }
 
-fn limit(params: &Params, file: &GuardFile) -> Loaded<Option<Limit>> {
+fn limit(team: &Team, params: &Params, file: &GuardFile) -> Loaded<Option<Limit>> {
     let per = file.per.as_ref().map(|fact| fact.strip_prefix("facts.").unwrap_or(fact));
     if per.is_some_and(|fact| fact.starts_with("args.") || fact.split('.').any(str::is_empty)) {
         return Err(Problem::new("`per` names a fact, such as `facts.customer`").at("per"));
     }
+    known_fact(team, per.and_then(|fact| fact.split('.').next())).at("per")?;
     let limit = Limit {
         calls: file.max_calls,
         totals: totals(params, &file.max_total).at("max_total")?,
@@ -80,9 +65,13 @@ fn limit(params: &Params, file: &GuardFile) -> Loaded<Option<Limit>> {
     }
 }
 
+fn known_fact(team: &Team, name: Option<&str>) -> Loaded<()> {
+    name.and_then(|name| misspelt_fact(name, &team.fact_names)).map_or(Ok(()), |message| Err(Problem::new(message)))
+}
+
 fn duration(text: &str) -> Loaded<Duration> {
-    let parsed = text.parse().map(Duration::from_secs).or_else(|_| humantime::parse_duration(text));
-    let window = parsed.ok().filter(|window| !window.is_zero());
+    // A bare number is refused: `window: 24` read as seconds would quietly lift a daily limit.
+    let window = humantime::parse_duration(text).ok().filter(|window| !window.is_zero());
     window.ok_or_else(|| Problem::new("expected a length of time, such as `30m`, `24h` or `7d`"))
 }
 
@@ -105,7 +94,10 @@ fn approval(team: &Team, file: &ApprovalFile) -> Loaded<Approval> {
     let approver = |name: &String| match name.as_str() {
         "operator" => Ok(None),
         "user" => Err(Problem::new("to ask the user, write `allow: false` with `else: ask`")),
-        name => agent_id(team, name).map(Some),
+        name => {
+            let unknown = || Problem::unknown("agent", name, agent_names(team).chain(["operator"]));
+            team.agent(name).map(Some).ok_or_else(unknown)
+        }
     };
     let by = distinct(each(&file.by.0, approver).at("by")?);
     let need = file.need.unwrap_or(1);
@@ -118,9 +110,6 @@ fn approval(team: &Team, file: &ApprovalFile) -> Loaded<Approval> {
 fn origins(team: &Team, params: &Params, file: &Option<OriginFile>) -> Loaded<Vec<Origin>> {
     let origin = |(arg, sources): (&String, &List<SourceFile>)| {
         known_arg(params, arg).map_err(Problem::on_key).at(arg)?;
-        if sources.0.is_empty() {
-            return Err(Problem::new("list at least one source").at(arg));
-        }
         Ok(Origin { arg: arg.clone(), sources: each(&sources.0, |written| source(team, written)).at(arg)? })
     };
     file.iter().flatten().map(origin).collect()
@@ -144,8 +133,10 @@ fn place(team: &Team, text: &str) -> Loaded<Source> {
     // A tool's name may hold dots, and the longest name wins.
     let mut ends = [text.len()].into_iter().chain(text.rmatch_indices('.').map(|(at, _)| at));
     let Some((root, rest)) = ends.find_map(|end| Some((root(&text[..end])?, &text[end..]))) else {
-        let known = team.tools.iter().map(|tool| tool.name.as_str()).chain(["request", "facts"]);
-        return Err(Problem::unknown("source", text.split('.').next().unwrap_or(text), known));
+        let known = ["request", "facts"].into_iter().chain(team.tools.iter().map(|tool| tool.name.as_str()));
+        let mut starts = text.match_indices('.').map(|(at, _)| &text[..at]).chain([text]).rev();
+        let misspelt = starts.find(|start| slip_of(start, known.clone()).is_some());
+        return Err(Problem::unknown("source", misspelt.or(text.split('.').next()).unwrap_or(text), known));
     };
     let path: Vec<String> = rest.split('.').skip(1).map(str::to_owned).collect();
     if root == Root::Request && !path.is_empty() {
@@ -154,6 +145,7 @@ fn place(team: &Team, text: &str) -> Loaded<Source> {
     if path.iter().any(|key| key.is_empty() || key.contains(['[', ']'])) {
         return Err(Problem::new("a source is keys joined by dots, such as `search.results.email`; lists flatten"));
     }
+    known_fact(team, path.first().filter(|_| root == Root::Facts).map(String::as_str))?;
     Ok(Source::at(root, path))
 }
 
@@ -161,7 +153,10 @@ fn pattern(text: &str) -> Loaded<Regex> {
     if text.len() > MAX_PATTERN_BYTES {
         return Err(Problem::new(format!("a pattern is at most {MAX_PATTERN_BYTES} bytes long")));
     }
-    RegexBuilder::new(text).build().map_err(|error| {
+    Regex::new(text).map_err(|error| {
+        if matches!(error, regex::Error::CompiledTooBig(_)) {
+            return Problem::new("this pattern is too large once its repetitions are written out");
+        }
         let reason = error.to_string();
         Problem::new(format!(
             "bad pattern: {}",
@@ -188,7 +183,7 @@ fn harm_kind(team: &Team, file: &HarmFile) -> Loaded<HarmKind> {
             let params = &team[tool].params;
             Ok(HarmKind::Call(CallHarm {
                 tool,
-                when: when.as_ref().map(|when| expression(&when.0, &on_call(params))).transpose().at("when")?,
+                when: when.as_ref().map(|when| call_condition(team, params, when)).transpose().at("when")?,
                 after: *after,
                 unless_from: origins(team, params, unless_from).at("unless_from")?,
                 calls_above: *calls_above,

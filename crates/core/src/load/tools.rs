@@ -10,7 +10,7 @@ use crate::file::{Effect, List, ServerFile, TeamFile, ToolFile};
 use crate::world::{Assignment, Key};
 use crate::{Label, Labels, Tool, defaults};
 
-pub(super) fn load(file: &TeamFile) -> Loaded<Vec<Tool>> {
+pub(super) fn load(file: &TeamFile, facts: &[String]) -> Loaded<Vec<Tool>> {
     for (name, ServerFile { command, url, .. }) in &file.servers {
         if command.is_some() == url.is_some() {
             return Err(Problem::new("a server has either a `command` or a `url`").on_key().at(name).at("servers"));
@@ -18,14 +18,14 @@ pub(super) fn load(file: &TeamFile) -> Loaded<Vec<Tool>> {
     }
     let blank = ToolFile::default();
     let load = |(name, written): (&String, &Option<ToolFile>)| {
-        tool(file, name, written.as_ref().unwrap_or(&blank)).at(name).at("tools")
+        tool(file, facts, name, written.as_ref().unwrap_or(&blank)).at(name).at("tools")
     };
     let mut tools = file.tools.iter().map(load).collect::<Loaded<Vec<Tool>>>()?;
     distrust_written_data(&mut tools);
     Ok(tools)
 }
 
-fn tool(team: &TeamFile, name: &str, file: &ToolFile) -> Loaded<Tool> {
+fn tool(team: &TeamFile, facts: &[String], name: &str, file: &ToolFile) -> Loaded<Tool> {
     if name == "unknown" {
         return Err(Problem::new("`unknown` stands for tools that aren't known: choose another name").on_key());
     }
@@ -39,7 +39,7 @@ fn tool(team: &TeamFile, name: &str, file: &ToolFile) -> Loaded<Tool> {
     }
     let params = params(file)?;
     each(List::items(&file.free_text), |arg| known_arg(&params, arg)).at("free_text")?;
-    let scope = Scope { args: Some(&params), state: true, facts: None, condition: false };
+    let scope = Scope { args: Some(&params), state: true, facts: Some(facts), condition: false };
     let assignment = |(path, value): (&String, &crate::file::Text)| {
         let keys = state_path(path, &scope).map_err(Problem::on_key).at(path)?;
         Ok(Assignment { path: keys, value: expression(&value.0, &scope).at(path)? })
@@ -64,7 +64,10 @@ fn tool(team: &TeamFile, name: &str, file: &ToolFile) -> Loaded<Tool> {
 fn params(file: &ToolFile) -> Loaded<Params> {
     match (&file.params, &file.schema) {
         (Some(_), Some(_)) => Err(Problem::new("a tool has either `params` or a `schema`").on_key().at("schema")),
-        (None, Some(schema)) => Params::from_schema(schema).map_err(|error| Problem::new(error.message).at("schema")),
+        (None, Some(schema)) => Params::from_schema(schema).map_err(|error| match error.param {
+            Some(param) => Problem::new(error.message).at(&param).at("properties").at("schema"),
+            None => Problem::new(error.message).at("schema"),
+        }),
         (None, None) if file.server.is_some() => Ok(Params::open()),
         (types, None) => Params::from_types(types.iter().flatten().map(|(name, kind)| (name.as_str(), kind.as_str())))
             .map_err(|error| Problem::new(error.message).at(&error.param.unwrap_or_default()).at("params")),

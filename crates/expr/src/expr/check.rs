@@ -7,7 +7,7 @@ use super::node::{Comparison, Input, Loop, Node};
 use super::{Fault, Scope, eval};
 use crate::format::Format;
 use crate::json::equal;
-use crate::names::{listed, literal, nearest, suggest};
+use crate::names::{listed, literal, misspelt_fact, nearest, suggest};
 use crate::params::ROOT;
 use crate::params::shape::{Case, Form, ShapeId};
 use crate::types::Types;
@@ -153,17 +153,14 @@ impl<'a> Checker<'a> {
 
     fn field(&mut self, base: &'a Node, name: &str) -> Result<Known<'a>, Fault> {
         let known = self.node(base)?;
-        let unknown = |what: &str, names: Vec<&str>| {
-            Err(Fault::new(format!("unknown {what} `{name}`{}", suggest(name, names))).near(name))
-        };
         if !known.types.meets(Types::MAP) {
             let advice = if name == "length" || name == "size" { "; use `size(…)`" } else { "" };
             return Err(Fault::new(format!("{} has no fields, so no `{name}`{advice}", known.types)).near(name));
         }
         if let (Node::Input(Input::Facts), Some(facts)) = (base, self.scope.facts)
-            && !facts.iter().any(|fact| fact == name)
+            && let Some(message) = misspelt_fact(name, facts)
         {
-            return unknown("fact", facts.iter().map(String::as_str).collect());
+            return Err(Fault::new(message).near(name));
         }
         let objects = || {
             known.forms().filter_map(|form| match form {
@@ -174,7 +171,8 @@ impl<'a> Checker<'a> {
         let shapes: Vec<_> = objects().filter_map(|object| object.shape_of(name)).collect();
         if known.cases.is_some() && shapes.is_empty() {
             let what = if matches!(base, Node::Input(_)) { "argument" } else { "field" };
-            return unknown(what, objects().flat_map(|object| object.names()).collect());
+            let advice = suggest(name, objects().flat_map(|object| object.names()));
+            return Err(Fault::new(format!("unknown {what} `{name}`{advice}")).near(name));
         }
         Ok(self.shaped(shapes))
     }

@@ -145,6 +145,9 @@ impl<'i> Evaluator<'i> {
                 Cow::Owned(items) => items.into_iter().nth(index).map(Val::from),
             }),
             (base, Val::Str(key)) => return Err(format!("{} has no fields, so no {}", base.types(), quoted(key))),
+            (Val::Map(_), Val::Num(key)) => {
+                return Err(format!("a map's keys are strings, so {key} needs `string(…)`"));
+            }
             (base, key) => return Err(format!("{} can't be indexed by {}", base.types(), key.types())),
         };
         found.ok_or_else(missing)

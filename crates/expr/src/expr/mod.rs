@@ -32,7 +32,7 @@ pub struct Scope<'a> {
     /// None where there is no call, which makes `args` an error.
     pub args: Option<&'a Params>,
     pub state: bool,
-    /// If given, the known fact names.
+    /// The facts known to exist. Others may too, so only a name that is a slip for one of these is refused.
     pub facts: Option<&'a [String]>,
     /// Whether it must be a boolean.
     pub condition: bool,
@@ -59,7 +59,7 @@ pub struct ExprError {
 impl Expr {
     /// Parses an expression and checks its names and types.
     pub fn compile(source: &str, scope: &Scope<'_>) -> Result<Self, ExprError> {
-        let node = parse::parse(source, scope.state).map_err(|fault| fault.locate(source))?;
+        let node = parse::parse(source, scope).map_err(|fault| fault.locate(source))?;
         check::check(&node, scope).map_err(|fault| fault.locate(source))?;
         let mut args_used = Vec::new();
         if !node.keys_read(Input::Args, &mut args_used) {

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::functions::Function;
 use super::node::{Comparison, Input, Loop, Node};
 use super::val::Val;
-use super::{Fault, eval};
+use super::{Fault, Scope, eval};
 use crate::names::{quoted, suggest};
 use crate::number::Num;
 use crate::pattern::Pattern;
@@ -16,7 +16,7 @@ const MAX_LENGTH: usize = 65_536;
 const MAX_DEPTH: usize = 64;
 const MAX_FOLDED_WEIGHT: usize = 256;
 
-pub(super) fn parse(source: &str, state: bool) -> Result<Node, Fault> {
+pub(super) fn parse(source: &str, scope: &Scope<'_>) -> Result<Node, Fault> {
     if source.len() > MAX_LENGTH {
         return Err(Fault::new(format!("the expression is longer than {MAX_LENGTH} bytes")));
     }
@@ -31,7 +31,7 @@ pub(super) fn parse(source: &str, state: bool) -> Result<Node, Fault> {
         let problem = error.msg.trim_start_matches("Syntax error: ").replace("'<EOF>'", "<EOF>");
         Fault::new(format!("this is not valid CEL: {}", problem.replace("<EOF>", "the end"))).at(offset)
     })?;
-    Lowering { state, variables: Vec::new() }.node(&tree)
+    Lowering { scope, variables: Vec::new() }.node(&tree)
 }
 
 /// Bounds the tree's depth before it exists: cel's parser limits brackets, but not chains such as `a + b + c`.
@@ -80,7 +80,7 @@ fn check_depth(source: &str) -> Result<(), Fault> {
 }
 
 struct Lowering<'a> {
-    state: bool,
+    scope: &'a Scope<'a>,
     variables: Vec<&'a str>,
 }
 
@@ -119,10 +119,13 @@ impl<'a> Lowering<'a> {
             "args" => return Ok(Node::Input(Input::Args)),
             "request" => return Ok(Node::Input(Input::Request)),
             "facts" => return Ok(Node::Input(Input::Facts)),
-            "state" if self.state => return Ok(Node::Input(Input::State)),
+            "state" if self.scope.state => return Ok(Node::Input(Input::State)),
             "state" => "`state` can't be read here: it exists only in the simulated world".into(),
+            _ if self.scope.args.is_some_and(|params| params.kind(name).is_some()) => {
+                format!("unknown name `{name}`: did you mean `args.{name}`?")
+            }
             _ => {
-                let inputs = ["args", "request", "facts"].into_iter().chain(self.state.then_some("state"));
+                let inputs = ["args", "request", "facts"].into_iter().chain(self.scope.state.then_some("state"));
                 let known = inputs.chain(self.variables.iter().copied());
                 format!("unknown name `{name}`{}", suggest(name, known))
             }

@@ -131,6 +131,12 @@ impl Params {
         kinds.reduce(Kind::join)
     }
 
+    /// Whether the schema names this key, at any depth.
+    pub fn names_key(&self, key: &str) -> bool {
+        let names = |case: &shape::Case| matches!(&case.form, Form::Object(object) if object.field(key).is_some());
+        self.shapes().0.iter().flatten().any(names)
+    }
+
     pub fn is_required(&self, name: &str) -> bool {
         self.objects().all(|object| object.field(name).is_some_and(|field| field.required))
     }

@@ -68,7 +68,7 @@ fn a_deciding_operand_absorbs_an_error_on_either_side() {
 #[test]
 fn mistakes_are_refused_at_load() {
     for (source, words) in [
-        ("args.amuont > 5", "unknown argument `amuont`; did you mean `amount`?"),
+        ("args.amuont > 5", "unknown argument `amuont`: did you mean `amount`?"),
         ("has(args.amuont)", "did you mean `amount`?"),
         ("'amuont' in args", "did you mean `amount`?"),
         ("arg.amount > 5", "did you mean `args`?"),

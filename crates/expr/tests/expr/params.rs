@@ -97,7 +97,7 @@ fn a_refusal_is_a_sentence_that_names_the_argument() {
         (json!({"to": []}), "The argument `to` must have at least 1 item."),
         (
             json!({"to": [{"emial": ""}]}),
-            "The argument `to[0].emial` is not one that this tool takes; did you mean `email`?",
+            "The argument `to[0].emial` is not one that this tool takes: did you mean `email`?",
         ),
         (json!({"to": to, "level": "mid"}), "The argument `level` must be one of \"low\", \"high\"."),
         (json!({"to": to, "count": 0}), "The argument `count` must be more than 0."),
@@ -158,7 +158,7 @@ fn a_broken_schema_is_refused_at_load() {
     }
     assert!(Params::from_schema(&json!({"type": "string"})).is_err());
     let error = Params::from_types([("to", "emial[]")]).unwrap_err();
-    assert_eq!((error.param.as_deref(), &*error.message), (Some("to"), "unknown type `emial`; did you mean `email`?"));
+    assert_eq!((error.param.as_deref(), &*error.message), (Some("to"), "unknown type `emial`: did you mean `email`?"));
 }
 
 #[test]

@@ -113,6 +113,53 @@ fn lists_are_decided_at_any_length() {
 }
 
 #[test]
+fn nested_fields_are_decided() {
+    let line = json!({"properties": {"sku": {"type": "string"}, "n": {"type": "integer"}}, "required": ["sku", "n"]});
+    let order = schema(json!({"type": "object", "required": ["lines"], "properties": {
+        "to": {"type": "object", "properties": {"country": {"enum": ["de", "fr", "us"]}}, "required": ["country"]},
+        "lines": {"type": "array", "items": line}}}));
+    for (guard, harm, expected) in [
+        ("args.x.to.country in ['de', 'fr']", "args.x.to.country == 'us'", NONE),
+        ("args.x.lines.all(l, l.n <= 5)", "args.x.lines.exists(l, l.n > 5 && l.sku.startsWith('a'))", NONE),
+        ("args.x.lines.all(l, l.n <= facts.most.n)", "args.x.lines.exists(l, l.n > facts.most.n)", NONE),
+        (
+            "args.x.lines.all(l, l.n <= 5 || l.sku == 'a')",
+            "args.x.lines.exists(l, l.n > 5)",
+            "{x:{lines:[{n:6,sku:a}]}}",
+        ),
+    ] {
+        assert_eq!(shown(ask(&order, &[(guard, True), (harm, NotFalse)], None)), expected, "{guard}");
+    }
+}
+
+/// The check drops a condition of its own that doesn't compile, which would lose a proof without a word.
+#[test]
+fn the_conditions_that_the_check_writes_compile_and_are_decided_for_every_type() {
+    let typed = |name| tool(&format!("a: {name}")).schema()["properties"]["a"].clone();
+    let plain = ["string", "number", "integer", "boolean", "email", "url", "path", "object", "any"].map(typed);
+    let scalars = plain.into_iter().chain([json!({"enum": ["x", "y"]}), json!({"enum": [1, 9]})]);
+    for item in scalars {
+        let list = json!({"type": "array", "items": item});
+        let is_number = matches!(item["type"].as_str(), Some("number" | "integer"));
+        let own = [(item, is_number.then_some("args.a > 5")), (list.clone(), Some("size(args.a) > 0"))];
+        for (kind, own) in own.into_iter().chain([(list, Some("args.a.exists(item, item != null)"))]) {
+            let nullable = json!({"anyOf": [kind, {"type": "null"}]});
+            for (a, required) in [(&kind, json!(["a"])), (&kind, json!([])), (&nullable, json!([]))] {
+                let params = Params::from_schema(&json!({"properties": {"a": a}, "required": required})).unwrap();
+                let given = "'a' in args && args.a != null";
+                let any = [given, "facts['x'] == 'lit'", "args.a in facts['x']", "args.a == facts['x']"];
+                for source in any.into_iter().chain(own) {
+                    let answer = ask(&params, &[(source, True)], None);
+                    assert!(matches!(answer, Answer::Found(_)), "{source} for {a}: {answer:?}");
+                    let both = ask(&params, &[(source, True), (source, NotTrue)], None);
+                    assert_eq!(both, Answer::Impossible, "{source} for {a}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
 fn what_is_opaque_is_still_one_value_and_is_searched() {
     check(&[
         ("a: number, b: number", "args.a + args.b <= 5", "args.a + args.b > 7", NONE),
@@ -146,7 +193,7 @@ fn the_schema_narrows_what_can_happen() {
     assert_eq!(fires(json!({"enum": ["a", "b"]}), "args.x == 'a'"), "{x:b}");
     assert_eq!(fires(json!({"type": "string", "pattern": "^T-\\d{3}$"}), "size(args.x) == 5"), NONE);
     assert_eq!(fires(json!({"type": "string", "pattern": "^T-\\d{3}$"}), "false"), "{x:T-000}");
-    assert_eq!(fires(json!({"type": "integer", "multipleOf": 5}), "args.x < 11"), "{x:15}");
+    assert_eq!(fires(json!({"type": "integer", "multipleOf": 5, "maximum": 19}), "args.x < 11"), "{x:15}");
     assert_eq!(fires(json!({"type": "integer", "not": {}}), "false"), "Unknown(\"the schema keyword `not`\")");
     let variant = |kind, most| {
         json!({"type": "object", "required": ["kind", "n"],

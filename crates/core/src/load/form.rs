@@ -1,0 +1,54 @@
+//! Mistakes of form that serde would let through.
+
+use serde_json::Value;
+
+use super::error::{At, Loaded, Problem, each};
+
+/// Checks the named sections of a file.
+pub(super) fn check(document: &Value, sections: &[&str]) -> Loaded<()> {
+    not_a_list(document)?;
+    for &section in sections {
+        let entry = |entry: &Value| {
+            not_a_list(entry)?;
+            match section {
+                "tasks" => children(&entry["expect"], not_a_list).at("expect"),
+                "guards" | "harms" => not_a_list(&entry["approval"]).at("approval").and(no_blank_keys(entry)),
+                _ => Ok(()),
+            }
+        };
+        // A section of the wrong type gets a better message from serde.
+        if document[section].is_array() == matches!(section, "tasks" | "guards" | "harms") {
+            children(&document[section], entry).at(section)?;
+        }
+    }
+    Ok(())
+}
+
+fn children(node: &Value, check: impl Fn(&Value) -> Loaded<()>) -> Loaded<()> {
+    match node {
+        Value::Array(items) => each(items, check).map(drop),
+        Value::Object(map) => map.iter().try_for_each(|(key, value)| check(value).at(key)),
+        _ => Ok(()),
+    }
+}
+
+/// serde fills a struct from a list by position, so `triage: [refund]` would be an agent with a prompt and no tools.
+fn not_a_list(node: &Value) -> Loaded<()> {
+    match node.is_array() {
+        true => Err(Problem::new("found a list, expected keys with values")),
+        false => Ok(()),
+    }
+}
+
+/// Elsewhere a key with no value means its default. In a guard or a harm that would drop a rule.
+fn no_blank_keys(node: &Value) -> Loaded<()> {
+    let is_blank = |value: &Value| match value {
+        Value::Array(items) => items.is_empty(),
+        Value::Object(map) => map.is_empty(),
+        other => other.is_null() || other.as_str().is_some_and(|text| text.trim().is_empty()),
+    };
+    match node.as_object().into_iter().flatten().find(|(key, value)| *key != "because" && is_blank(value)) {
+        Some((key, _)) => Err(Problem::new(format!("`{key}` is empty: fill it in or remove it")).on_key().at(key)),
+        None => children(node, no_blank_keys),
+    }
+}
