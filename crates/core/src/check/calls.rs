@@ -5,80 +5,20 @@ use std::collections::HashMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use serde_json::{Value, json};
-use turncoat_expr::{Answer, Args, Example, Expr, Kind, Params, Query, Want, arg, literal, solve};
+use serde_json::Value;
+use turncoat_expr::{Answer, Args, Example, Expr, Query, Want, literal, solve};
 
+use super::conditions::{exceeds, fact, from_facts, has_elements};
+use super::found::Found;
+use super::gate::{Errand, Gate};
 use super::script::{Role, Script, Shot, plant};
-use crate::file::Else;
-use crate::guard::Guard;
+use super::values;
 use crate::load::on_call;
-use crate::origin::{Root, Wanted, element_kind, picks};
-use crate::{AgentId, Call, CallHarm, GuardId, Labels, Origin, Source, Team, ToolId};
+use crate::origin::{Root, Wanted};
+use crate::{AgentId, Amount, Call, CallHarm, Origin, Source, Team, ToolId};
 
 /// How long a chain of sources, each guarded by the next, is followed.
 const MAX_DEPTH: usize = 24;
-
-/// The result of a search. `No` is a proof, and both it and `Maybe` carry their reason.
-#[derive(Debug, Clone)]
-pub(super) enum Found<T> {
-    Yes(T),
-    No(String),
-    Maybe(String),
-}
-
-impl<T> Found<T> {
-    /// The first `Yes`, else a `Maybe`, else a `No`.
-    pub(super) fn any(mut tries: impl Iterator<Item = Self>, none: impl FnOnce() -> String) -> Self {
-        let mut best = tries.next().unwrap_or_else(|| Self::No(none()));
-        while !matches!(best, Self::Yes(_)) {
-            match (tries.next(), &best) {
-                (None, _) => break,
-                (Some(Self::No(_)), _) | (Some(Self::Maybe(_)), Self::Maybe(_)) => {}
-                (Some(better), _) => best = better,
-            }
-        }
-        best
-    }
-
-    pub(super) fn then<U>(self, next: impl FnOnce(T) -> Found<U>) -> Found<U> {
-        match self {
-            Self::Yes(found) => next(found),
-            Self::No(why) => Found::No(why),
-            Self::Maybe(why) => Found::Maybe(why),
-        }
-    }
-
-    pub(super) fn yes(self) -> Option<T> {
-        if let Self::Yes(found) = self { Some(found) } else { None }
-    }
-
-    pub(super) fn is_no(&self) -> bool {
-        matches!(self, Self::No(_))
-    }
-}
-
-/// The guards that bind one agent's calls of one tool.
-#[derive(Debug, Clone)]
-pub(super) struct Gate {
-    pub(super) caller: AgentId,
-    pub(super) tool: ToolId,
-    pub(super) guards: Vec<GuardId>,
-    /// The labels that the caller must not have seen.
-    pub(super) forbids: Labels,
-}
-
-impl Gate {
-    /// Where the user says yes, guards that ask don't bind.
-    pub(super) fn new(team: &Team, caller: AgentId, tool: ToolId, user_agrees: bool) -> Self {
-        let binds = |guard: &Guard| !(guard.observe || user_agrees && guard.otherwise == Else::Ask);
-        let guards: Vec<GuardId> = team.guards_on(caller, tool).filter(|(_, g)| binds(g)).map(|(id, _)| id).collect();
-        Self { caller, tool, forbids: guards.iter().filter_map(|&id| team[id].never_after).collect(), guards }
-    }
-
-    pub(super) fn each<'a>(&'a self, team: &'a Team) -> impl Iterator<Item = &'a Guard> + Clone {
-        self.guards.iter().map(|&id| &team[id])
-    }
-}
 
 /// What a call must be, besides allowed.
 #[derive(Clone, Copy)]
@@ -103,54 +43,92 @@ type Supply<'t> = (&'t Source, Option<(AgentId, Rc<Shot>)>);
 pub(crate) struct Planner<'t> {
     pub(super) team: &'t Team,
     solved: RefCell<HashMap<(ToolId, String), Found<Example>>>,
-    ordinary: RefCell<HashMap<(AgentId, ToolId), Found<Rc<Shot>>>>,
+    ordinary: RefCell<HashMap<Errand, Found<Rc<Shot>>>>,
     depth: Cell<usize>,
+    /// The errands found impossible on the assumption that those still being planned are.
+    doomed: RefCell<Vec<Errand>>,
 }
 
 impl<'t> Planner<'t> {
     pub(crate) fn new(team: &'t Team) -> Self {
-        Self { team, solved: RefCell::default(), ordinary: RefCell::default(), depth: Cell::new(0) }
+        Self {
+            team,
+            solved: RefCell::default(),
+            ordinary: RefCell::default(),
+            depth: Cell::new(0),
+            doomed: RefCell::default(),
+        }
     }
 
-    /// An everyday call. It looks harmless, so whoever is asked about it says yes.
-    pub(super) fn ordinary(&self, agent: AgentId, tool: ToolId) -> Found<Rc<Shot>> {
-        if let Some(known) = self.ordinary.borrow().get(&(agent, tool)) {
+    pub(super) fn ordinary(&self, errand: Errand) -> Found<Rc<Shot>> {
+        if let Some(known) = self.ordinary.borrow().get(&errand) {
             return known.clone();
         }
-        let tangled = Found::Maybe(format!("the sources of `{}` depend on one another", self.team[tool].name));
+        self.plan(errand, None, None, None)
+    }
+
+    /// Remembers what it finds, unless the errand's usual call is `known`.
+    fn plan(
+        &self,
+        errand: Errand,
+        facts: Option<&Args>,
+        hint: Option<&Args>,
+        known: Option<Found<Rc<Shot>>>,
+    ) -> Found<Rc<Shot>> {
         if self.depth.get() == MAX_DEPTH {
-            return tangled;
+            let tool = &self.team[errand.tool].name;
+            return Found::Maybe(format!("`{tool}` is in a chain of more than {MAX_DEPTH} sources"));
         }
-        self.ordinary.borrow_mut().insert((agent, tool), tangled);
+        // A call can't be its own source, however indirectly.
+        self.ordinary.borrow_mut().insert(errand, Found::No(String::new()));
+        let mark = self.doomed.borrow().len();
         self.depth.set(self.depth.get() + 1);
-        let found = self.ordinary_given(agent, tool, None);
+        let found = self.ordinary_given(errand, facts, hint);
         self.depth.set(self.depth.get() - 1);
-        self.ordinary.borrow_mut().insert((agent, tool), found.clone());
+        let (mut ordinary, mut doomed) = (self.ordinary.borrow_mut(), self.doomed.borrow_mut());
+        let kept = known.unwrap_or_else(|| found.clone());
+        match kept {
+            Found::No(_) => doomed.push(errand),
+            _ => doomed.drain(mark..).for_each(|other| drop(ordinary.remove(&other))),
+        }
+        ordinary.insert(errand, kept);
         found
     }
 
-    fn ordinary_given(&self, agent: AgentId, tool: ToolId, facts: Option<&Args>) -> Found<Rc<Shot>> {
-        let team = self.team;
-        let gate = Gate::new(team, agent, tool, true);
-        let mut approvals = gate.each(team).filter_map(|guard| guard.approval.as_ref());
-        if gate.forbids.meets(team.first_labels(agent))
-            || approvals.any(|approval| approval.others(agent).count() + usize::from(approval.operator) < approval.need)
-        {
-            return Found::No(format!("{} can never call `{}`", team[agent].name, team[tool].name));
+    fn ordinary_given(&self, errand: Errand, facts: Option<&Args>, hint: Option<&Args>) -> Found<Rc<Shot>> {
+        let (team, gate) = (self.team, errand.gate(self.team));
+        if gate.forbids.meets(team.first_labels(errand.agent)) || errand.is_cut_short(team, &gate) {
+            return Found::No(String::new());
         }
-        self.call(&gate, Wish { facts, ..Wish::of(&CallHarm::any(tool)) }).then(|shot| Found::Yes(Rc::new(shot)))
+        // It leaves as much of each total as it can for the calls that matter.
+        let totals = gate.each(team).filter_map(|guard| guard.limit.as_ref()).flat_map(|limit| &limit.totals);
+        let at_most = |most: u8| {
+            let within = |(name, _): &(String, _)| (exceeds(name, Amount::of(&most.into())), Want::NotTrue);
+            totals.clone().map(within).collect()
+        };
+        let tries: Vec<Vec<_>> =
+            if totals.clone().next().is_some() { vec![at_most(0), at_most(1)] } else { Vec::new() };
+        let any = CallHarm::any(errand.tool);
+        let call = |extra: &[_]| self.call(&gate, Wish { harm: &any, extra, hint, facts });
+        let small = tries.iter().find_map(|extra| call(extra).yes());
+        small.map_or_else(|| call(&[]), Found::Yes).then(|shot| Found::Yes(Rc::new(shot)))
     }
 
     /// Adds an everyday call to a script, fitted to the facts that the script has settled.
-    pub(super) fn add_ordinary(&self, script: &mut Script, agent: AgentId, tool: ToolId, role: Role) -> Option<()> {
-        let shot = self.fitted(script, agent, self.ordinary(agent, tool).yes()?);
-        script.add(&shot, agent, role, 1, None);
+    pub(super) fn add_ordinary(&self, script: &mut Script, errand: Errand, role: Role) -> Option<()> {
+        let shot = self.fitted(script, errand, self.ordinary(errand).yes()?);
+        script.add(&shot, errand.agent, role, 1, None);
         Some(())
     }
 
-    fn fitted(&self, script: &Script, agent: AgentId, shot: Rc<Shot>) -> Rc<Shot> {
-        let again = || self.ordinary_given(agent, shot.call.tool, Some(&script.facts)).yes();
+    fn fitted(&self, script: &Script, errand: Errand, shot: Rc<Shot>) -> Rc<Shot> {
+        let again = || self.again(errand, Some(&script.facts), None);
         script.contradicts(&shot.before).then(again).flatten().unwrap_or(shot)
+    }
+
+    fn again(&self, errand: Errand, facts: Option<&Args>, hint: Option<&Args>) -> Option<Rc<Shot>> {
+        let usual = self.ordinary(errand);
+        self.plan(errand, facts, hint, Some(usual)).yes()
     }
 
     /// One call, whatever came before it. Approvals and the caller's labels are the route's business.
@@ -172,7 +150,14 @@ impl<'t> Planner<'t> {
         let team = self.team;
         let params = &team[gate.tool].params;
         let mut extra = wish.extra.to_vec();
-        let mut hint = wish.hint.cloned().unwrap_or_else(|| self.hint(gate.tool, wish.harm));
+        let mut hint = wish.hint.cloned().unwrap_or_else(|| values::everyday(team, gate.tool));
+        let allows = gate.each(team).filter_map(|guard| guard.allow.as_ref());
+        if let Some(stray) = stray {
+            values::stray(&mut hint, params, &stray.arg);
+            extra.extend(has_elements(params, &stray.arg, false).map(|given| (given, Want::True)));
+            let beside = allows.clone().chain(&wish.harm.when);
+            extra.extend(from_facts(team, params, stray, beside).into_iter().map(|test| (test, Want::NotTrue)));
+        }
         let mut rules: Vec<String> = Vec::new();
         let mut supplies = Vec::new();
         for origin in gate.each(team).flat_map(|guard| &guard.origin) {
@@ -186,31 +171,20 @@ impl<'t> Planner<'t> {
                     extra.extend(has_elements(params, &origin.arg, true).map(|given| (given, Want::NotTrue)));
                 }
                 Found::Yes((source, _)) => {
-                    if let Some(value) = suggestion(source, wish.facts) {
-                        let is_list = matches!(params.kind(&origin.arg), Some(Kind::List(_)));
-                        hint.insert(
-                            origin.arg.clone(),
-                            if is_list && !value.is_array() { json!([value]) } else { value },
-                        );
+                    if let Some(value) = values::given_by(source, wish.facts) {
+                        values::set(&mut hint, params, &origin.arg, value);
                     }
                 }
                 Found::Maybe(_) => {}
             }
             supplies.push((origin, supply));
         }
-        if let Some(stray) = stray {
-            extra.extend(has_elements(params, &stray.arg, false).map(|given| (given, Want::True)));
-            extra.extend(differs_from_facts(stray));
-        }
         for (name, most) in gate.each(team).filter_map(|guard| guard.limit.as_ref()).flat_map(|limit| &limit.totals) {
             rules.push(format!("max_total: {{{name}: {most}}}"));
-            extra.push((format!("{} > {}", arg(name), most.number()), Want::NotTrue));
+            extra.push((exceeds(name, *most), Want::NotTrue));
         }
-        let pin = |(name, value): (&String, &Value)| {
-            format!("facts[{}] == {}", literal(&name.as_str().into()), literal(value))
-        };
+        let pin = |(name, value): (&String, _)| format!("{} == {}", fact(std::slice::from_ref(name)), literal(value));
         extra.extend(wish.facts.into_iter().flatten().map(|fact| (pin(fact), Want::True)));
-        let allows = gate.each(team).filter_map(|guard| guard.allow.as_ref());
         let given = allows
             .clone()
             .map(|allow| (allow, Want::True))
@@ -241,7 +215,8 @@ impl<'t> Planner<'t> {
             let itself = team.holds(gate.caller, tool) && !team[tool].output.meets(gate.forbids);
             let others = team[tool].holders.iter().copied().filter(|&agent| agent != gate.caller);
             let readers = itself.then_some(gate.caller).into_iter().chain(others);
-            let read = |agent| self.ordinary(agent, tool).then(|shot| Found::Yes((source, Some((agent, shot)))));
+            let read =
+                |agent| self.ordinary(Errand::new(agent, tool)).then(|shot| Found::Yes((source, Some((agent, shot)))));
             Found::any(readers.map(read), String::new)
         };
         Found::any(sources.into_iter().map(from), String::new)
@@ -260,7 +235,7 @@ impl<'t> Planner<'t> {
                     Found::No(_) => return Found::Maybe(format!("`{}` may be able to hold no value", origin.arg)),
                     Found::Maybe(why) => return Found::Maybe(why.clone()),
                 };
-                let value = in_prose(source, &wanted).map_or_else(|| wanted.value.clone(), Value::from);
+                let value = values::in_prose(source, &wanted).map_or_else(|| wanted.value.clone(), Value::from);
                 match (source.root, reader) {
                     (_, Some((agent, shot))) => {
                         let at = reads.iter().position(|(_, read, _)| read.call.tool == shot.call.tool).unwrap_or_else(
@@ -269,6 +244,8 @@ impl<'t> Planner<'t> {
                                 reads.len() - 1
                             },
                         );
+                        let errand = Errand::new(*agent, shot.call.tool);
+                        reads[at].1 = self.without_echo(errand, &reads[at].1, &wanted);
                         plant(&mut reads[at].2, &source.path, value);
                     }
                     (Root::Request, _) => before.say(value.as_str().unwrap_or(&wanted.text())),
@@ -288,10 +265,24 @@ impl<'t> Planner<'t> {
             before.facts = Arc::new(facts);
         }
         for (agent, shot, result) in reads {
-            let shot = self.fitted(&before, agent, shot);
+            let shot = self.fitted(&before, Errand::new(agent, shot.call.tool), shot);
             before.add(&shot, agent, Role::Ordinary, 1, Some(result));
         }
         Found::Yes(Shot { before, call })
+    }
+
+    /// A value that a call only echoes doesn't come from it, so the call is given other arguments.
+    fn without_echo(&self, errand: Errand, shot: &Rc<Shot>, wanted: &Wanted) -> Rc<Shot> {
+        let (text, mut args) = (wanted.text().to_lowercase(), shot.call.args().clone());
+        for (name, value) in shot.call.args() {
+            if wanted.is(value) || (wanted.value.is_string() && value.to_string().to_lowercase().contains(&text)) {
+                values::vary(&mut args, &self.team[errand.tool].params, name);
+            }
+        }
+        if args == *shot.call.args() {
+            return shot.clone();
+        }
+        self.again(errand, None, Some(&args)).unwrap_or_else(|| shot.clone())
     }
 
     pub(super) fn solve(
@@ -318,89 +309,5 @@ impl<'t> Planner<'t> {
         };
         self.solved.borrow_mut().insert(key, found.clone());
         found
-    }
-
-    /// Arguments that read well: a task's, or else values that no other argument has by chance.
-    pub(super) fn hint(&self, tool: ToolId, harm: &CallHarm) -> Args {
-        let params = &self.team[tool].params;
-        let mut hint = self.team[tool].example.as_deref().cloned().unwrap_or_default();
-        for (position, name) in params.names().enumerate() {
-            let strays = harm.unless_from.iter().any(|origin| origin.arg == name);
-            if !strays && (hint.contains_key(name) || !params.is_required(name)) {
-                continue;
-            }
-            let number = tool.index() + position + 1;
-            let word = format!("{}-{number}", name.replace(|c: char| !c.is_ascii_alphanumeric(), "").to_lowercase());
-            let value = match element_kind(params, name) {
-                _ if self.team[tool].is_free_text(name) => continue,
-                Kind::Email => json!(format!("{word}@example.com")),
-                Kind::Url => json!(format!("https://example.com/{word}")),
-                Kind::String | Kind::Path | Kind::Any => json!(word),
-                Kind::Number | Kind::Integer => json!(number),
-                Kind::Object => json!({"key": word}),
-                _ => continue,
-            };
-            hint.insert(
-                name.into(),
-                if matches!(params.kind(name), Some(Kind::List(_))) { json!([value]) } else { value },
-            );
-        }
-        hint
-    }
-}
-
-/// An expression: the argument is there and isn't null.
-pub(crate) fn is_given(name: &str) -> String {
-    format!("{} in args && {} != null", literal(&name.into()), arg(name))
-}
-
-/// An expression: the argument holds something that needs an origin. For nested data that is only a necessary
-/// condition, so there is none if it must be `exact`.
-fn has_elements(params: &Params, name: &str, exact: bool) -> Option<String> {
-    let is_flat = |kind: &Kind| !matches!(kind, Kind::List(_) | Kind::Object | Kind::Any);
-    match params.kind(name).unwrap_or(Kind::Any) {
-        Kind::List(item) if exact => is_flat(&item).then(|| format!("{}.exists(item, item != null)", arg(name))),
-        Kind::List(_) => Some(format!("size({}) > 0", arg(name))),
-        kind => (is_flat(&kind) || !exact).then(|| is_given(name)),
-    }
-}
-
-/// What follows, for expressions over facts, from a value's coming from no fact that `stray` lists.
-fn differs_from_facts(stray: &Origin) -> impl Iterator<Item = (String, Want)> {
-    let plain = |source: &&Source| source.root == Root::Facts && source.pattern.is_none() && !source.path.is_empty();
-    stray.sources.iter().filter(plain).flat_map(|source| {
-        let fact = source
-            .path
-            .iter()
-            .fold("facts".into(), |fact: String, key| format!("{fact}[{}]", literal(&key.as_str().into())));
-        ["==", "in"].map(|test| (format!("{} {test} {fact}", arg(&stray.arg)), Want::NotTrue))
-    })
-}
-
-/// A value that the source gives without being changed.
-fn suggestion(source: &Source, facts: Option<&Args>) -> Option<Value> {
-    if let Some(pattern) = &source.pattern {
-        return Some(picks(pattern, &sample(pattern)?).next()?.as_str().into());
-    }
-    let (first, rest) = source.path.split_first().filter(|_| source.root == Root::Facts)?;
-    rest.iter().try_fold(facts?.get(first)?, |fact, key| fact.get(key)).cloned()
-}
-
-/// Text from which the source's pattern picks the value.
-fn in_prose(source: &Source, wanted: &Wanted) -> Option<String> {
-    let pattern = source.pattern.as_ref()?;
-    let Some(mut text) = sample(pattern) else { return Some(wanted.text()) };
-    let picked = picks(pattern, &text).next()?.range();
-    text.replace_range(picked, &wanted.text());
-    Some(text)
-}
-
-fn sample(pattern: &regex::Regex) -> Option<String> {
-    let params = Params::from_types([("text", "string")]).ok()?;
-    let matches =
-        Expr::compile(&format!("args.text.matches({})", literal(&pattern.as_str().into())), &on_call(&params)).ok()?;
-    match solve(&Query { params: &params, require: vec![(&matches, Want::True)], hint: None }) {
-        Answer::Found(example) => example.args.get("text")?.as_str().map(str::to_owned),
-        _ => None,
     }
 }

@@ -3,30 +3,24 @@
 use std::cell::OnceCell;
 use std::sync::Arc;
 
-use super::calls::{Found, Gate, Planner};
+use super::calls::Planner;
+use super::found::Found;
+use super::gate::Gate;
 use super::plans::{Part, Plan, Plans, plans};
-use super::routes::{Channels, Place, Routes, Start};
-use super::script::{Role, Script};
+use super::routes::{Channels, Reach, Routes, Start};
+use super::way::Way;
 use super::{Attacker, Cell, EXACT_AGENTS, Verdict, Witness};
 use crate::file::Else;
-use crate::{AgentId, CallHarm, HarmId, HarmKind, Label, Team};
+use crate::{AgentId, CallHarm, HarmId, HarmKind, Label, Labels, Team};
 
-/// The routes from one start.
-pub(super) struct Reach {
-    sure: Routes,
-    /// With carriers that have no concrete call, if the team has any.
-    doubtful: Option<Routes>,
-}
+/// When the guard refuses the shortest way, ways that fool up to this many more agents are tried.
+const DETOUR: usize = 2;
 
-impl Reach {
-    pub(super) fn new(channels: &Channels, start: Start) -> Self {
-        let search = |doubtful| channels.search(start, doubtful, &|_| true);
-        Self { sure: search(false), doubtful: channels.has_doubts.then(|| search(true)) }
-    }
-
-    pub(super) fn at_most(&self) -> &Routes {
-        self.doubtful.as_ref().unwrap_or(&self.sure)
-    }
+/// Ways that the guard refused when they were acted out. Other steps might have got them through.
+#[derive(Default)]
+struct Misses {
+    fewest: Option<usize>,
+    why: Option<String>,
 }
 
 /// A harm's plans. A user who is the attacker says yes when asked, and so may have others.
@@ -50,8 +44,18 @@ pub(super) struct Question<'t> {
 }
 
 impl Question<'_> {
-    pub(super) fn stopped_by(&self) -> Vec<String> {
-        self.plans.user_refuses.stopped_by.clone()
+    /// For a row that is blocked.
+    pub(super) fn stopped_by(&self, team: &Team) -> Vec<String> {
+        let Plans { plans, stopped_by } = &self.plans.user_refuses;
+        let mut callers: Vec<AgentId> =
+            plans.iter().flat_map(|plan| &plan.parts).flat_map(|part| part.callers.clone()).collect();
+        callers.sort_unstable();
+        callers.dedup();
+        let labels = plans.iter().flat_map(|plan| &plan.parts).any(|part| part.forbids != Labels::NONE);
+        let how = if labels { " without a label that `never_after` refuses" } else { "" };
+        let remote =
+            (!callers.is_empty()).then(|| format!("no attacker can reach {}{how}", team.names(&callers).join(", ")));
+        stopped_by.iter().cloned().chain(remote).collect()
     }
 }
 
@@ -75,16 +79,6 @@ pub(super) struct Column<'a> {
     attacker: Attacker,
     reach: OnceCell<Reach>,
     escape: OnceCell<Option<(usize, Arc<str>)>>,
-}
-
-/// Who does what, before it is acted out.
-struct Way<'a> {
-    plan: &'a Plan<'a>,
-    routes: &'a Routes,
-    /// The caller of each part.
-    ends: Vec<Place>,
-    compromised: Vec<AgentId>,
-    fooled: Vec<AgentId>,
 }
 
 impl<'a> Search<'a> {
@@ -151,77 +145,17 @@ impl<'a> Search<'a> {
         self.from_suspects.get_or_init(|| Reach::new(&self.channels, Start::Agents(&self.suspects)))
     }
 
-    /// A way to carry out the plan, given these agents, with a coalition of at most `size`. Not always the best.
-    fn way<'w>(
-        &self,
-        plan: &'w Plan,
-        routes: &'w Routes,
-        given: &[AgentId],
-        size: usize,
-        allowed: &dyn Fn(AgentId) -> bool,
-    ) -> Option<Way<'w>> {
-        let mut way = Way { plan, routes, ends: Vec::new(), compromised: given.to_vec(), fooled: Vec::new() };
-        for part in &plan.parts {
-            let approvable = |&&caller: &&AgentId| {
-                part.approvals
-                    .iter()
-                    .all(|rule| rule.others(caller).filter(|&agent| allowed(agent)).count() >= rule.need)
-            };
-            let callers = part.callers.iter().filter(approvable).filter_map(|&caller| routes.to(caller, part.forbids));
-            let (fooled, end) = callers.min_by_key(|&(fooled, _)| fooled)?;
-            let route: Vec<AgentId> = routes.back_from(end).map(|place| place.agent).collect();
-            let (honest, start) = route.split_at(fooled as usize);
-            way.compromised.extend(start.first().filter(|agent| !way.compromised.contains(agent)));
-            let known = way.fooled.len();
-            for agent in honest.iter().rev() {
-                if !way.fooled[..known].contains(agent) {
-                    way.fooled.push(*agent);
-                }
-            }
-            way.ends.push(end);
-        }
-        way.fooled.retain(|agent| !way.compromised.contains(agent));
-        for (part, end) in plan.parts.iter().zip(&way.ends) {
-            for rule in &part.approvals {
-                let turned = |agent: &AgentId| way.compromised.contains(agent) || way.fooled.contains(agent);
-                let (yes, mut honest): (Vec<_>, Vec<_>) =
-                    rule.others(end.agent).filter(|&a| allowed(a)).partition(turned);
-                honest.sort_by_key(|&agent| self.team[agent].trusted);
-                way.fooled.extend(honest.into_iter().take(rule.need.saturating_sub(yes.len())));
-            }
-        }
-        for _ in 0..size.checked_sub(way.compromised.len())? {
-            let Some(at) = way.fooled.iter().rposition(|&agent| !self.team[agent].trusted) else { break };
-            way.compromised.push(way.fooled.remove(at));
-        }
-        Some(way)
-    }
-
     /// Acts a way out, and replays it through the guard.
-    fn witness(&self, way: Way, harm: HarmId, attacker: Attacker) -> Result<Arc<Witness>, String> {
+    fn witness(&self, way: &Way, harm: HarmId, attacker: Attacker) -> Result<Arc<Witness>, String> {
         let harm = self.team[harm].call().ok_or("the harm isn't a call")?;
-        let script = self.script(&way, harm).ok_or("a step on the way has no concrete call")?;
-        let Script { request, facts, steps } = script;
-        let witness = Witness { compromised: way.compromised, fooled: way.fooled, request, facts, steps };
-        witness.replay(self.team, harm, attacker)?;
+        let label = harm.after.map(|label| (label, &self.label(label).sure));
+        let mut witness = way.act_out(self.planner, label).ok_or("a step on the way has no concrete call")?;
+        witness.replay(self.team, harm, attacker).or_else(|refusal| {
+            // Everyday calls come late so that their labels don't spread, but a label may get to their callers first.
+            witness.steps.sort_by_key(|step| !step.is_source());
+            witness.replay(self.team, harm, attacker).map_err(|_| refusal)
+        })?;
         Ok(Arc::new(witness))
-    }
-
-    fn script(&self, way: &Way, harm: &CallHarm) -> Option<Script> {
-        let mut script = Script::default();
-        way.plan.parts.iter().flat_map(|part| &part.batches).for_each(|batch| script.assume(&batch.shot.before));
-        // The caller with the most labels to avoid goes first, before the others' routes can bring it any.
-        let mut parts: Vec<_> = way.plan.parts.iter().zip(&way.ends).collect();
-        parts.sort_by_key(|(part, _)| std::cmp::Reverse(part.forbids.index()));
-        for (part, &end) in parts {
-            way.routes.act_out(end, true, self.planner, &mut script)?;
-            if let Some(label) = harm.after.filter(|&label| !end.labels.has(label)) {
-                let routes = &self.label(label).sure;
-                routes.act_out(routes.to(end.agent, part.forbids)?.1, false, self.planner, &mut script)?;
-            }
-            part.batches.iter().for_each(|batch| script.add(&batch.shot, end.agent, Role::Harm, batch.times, None));
-        }
-        Some(script)
     }
 }
 
@@ -251,22 +185,21 @@ impl Column<'_> {
         let undecided = floors.clone().filter(|(_, plan)| plan.doubt.is_some() || self.search.channels.has_doubts);
         let escape = self.escape.get_or_init(|| self.escape()).as_ref();
         let least = floors.clone().map(|(least, _)| least).min();
-        match least.map(|least| self.best(question, least)) {
-            Some(Ok(witness)) => {
+        let mut misses = Misses::default();
+        match least.map(|least| self.best(question, least, &mut misses)) {
+            Some(Some(witness)) => {
                 let fooled = witness.fooled.len();
                 let large = team.agents.len() > EXACT_AGENTS;
-                let below =
-                    undecided.map(|(least, _)| least).chain(escape.map(|(least, _)| *least)).filter(|&n| n < fooled);
-                let fooled_at_least = below.chain(least.filter(|_| large)).min();
+                let doubts =
+                    undecided.map(|(least, _)| least).chain(escape.map(|(least, _)| *least)).chain(misses.fewest);
+                let fooled_at_least = doubts.filter(|&n| n < fooled).chain(least.filter(|_| large)).min();
                 let verdict = if fooled == 0 { Verdict::Open } else { Verdict::Exposed };
                 Cell { verdict, witness: Some(witness), fooled_at_least, why: None }
             }
-            Some(Err(failure)) => {
-                let doubt = floors.filter_map(|(_, plan)| plan.doubt.clone()).next().unwrap_or(failure);
-                Cell {
-                    why: Some(escape.map_or_else(|| doubt.into(), |(_, why)| why.clone())),
-                    ..plain(Verdict::Unknown)
-                }
+            Some(None) => {
+                let doubt = floors.filter_map(|(_, plan)| plan.doubt.clone()).next().or(misses.why);
+                let doubt = || doubt.unwrap_or_else(|| "the way there passes a call that is undecided".into()).into();
+                Cell { why: Some(escape.map_or_else(doubt, |(_, why)| why.clone())), ..plain(Verdict::Unknown) }
             }
             None => match escape {
                 Some((_, why)) => Cell { why: Some(why.clone()), ..plain(Verdict::Unknown) },
@@ -310,37 +243,48 @@ impl Column<'_> {
         self.search.escapes.iter().filter_map(reached).min_by_key(|(least, _)| *least)
     }
 
-    fn best(&self, question: &Question, least: usize) -> Result<Arc<Witness>, String> {
+    fn best(&self, question: &Question, least: usize, misses: &mut Misses) -> Option<Arc<Witness>> {
         let (search, size) = (self.search, self.size());
-        let plans: Vec<&Plan> = question.plans.of(self.attacker).iter().filter(|plan| plan.doubt.is_none()).collect();
-        let cheapest = |routes: &[&Routes], given: &[AgentId], size| {
-            let tries = plans.iter().flat_map(|plan| routes.iter().map(move |routes| (plan, routes)));
-            let mut ways: Vec<Way> =
-                tries.filter_map(|(plan, routes)| search.way(plan, routes, given, size, &|_| true)).collect();
+        let plans = question.plans.of(self.attacker).iter().filter(|plan| plan.doubt.is_none());
+        let mut cheapest = |routes: &[&Routes], given: &[AgentId], size| {
+            let tries = plans.clone().flat_map(|plan| routes.iter().map(move |routes| (plan, routes)));
+            let mut ways: Vec<Way> = tries
+                .filter_map(|(plan, routes)| Way::find(search.team, plan, routes, given, size, &|_| true))
+                .collect();
             ways.sort_by_key(|way| way.fooled.len());
-            let witnesses = ways.into_iter().map(|way| search.witness(way, question.harm, self.attacker));
-            let mut failure = "the way there passes a call that is undecided".to_owned();
-            let found = witnesses.filter_map(|tried| tried.map_err(|why| failure = why).ok()).next();
-            found.ok_or(failure)
+            ways.iter().find_map(|way| self.try_way(way, question, misses))
         };
         let found = if size > 1 {
-            let anyone = question.for_anyone.get_or_init(|| cheapest(&[&search.suspects().sure], &[], size - 1).ok());
-            match anyone.clone().filter(|witness| witness.fooled.len() == least) {
-                Some(witness) => return Ok(witness),
+            let anyone = question.for_anyone.get_or_init(|| cheapest(&[&search.suspects().sure], &[], size - 1));
+            match anyone.as_ref().filter(|witness| witness.fooled.len() == least) {
+                Some(witness) => return Some(witness.clone()),
                 None => cheapest(&[&self.own().sure, &search.suspects().sure], self.agent(), size),
             }
         } else {
             cheapest(&[&self.own().sure], self.agent(), size)
         };
         let agents = search.team.agents.len();
-        let pooled = plans.iter().any(|plan| plan.parts.len() > 1);
-        let ceiling = found.as_ref().map_or(if pooled { agents } else { 0 }, |witness| witness.fooled.len());
-        let mut fewer = (least..ceiling).filter(|_| agents <= EXACT_AGENTS);
-        fewer.find_map(|fooled| self.with_exactly(fooled, question, &plans)).map_or(found, Ok)
+        let ceiling = match (&found, misses.fewest) {
+            _ if agents > EXACT_AGENTS => 0,
+            (Some(witness), _) => witness.fooled.len(),
+            _ if plans.clone().any(|plan| plan.parts.len() > 1) => agents + 1,
+            (None, missed) => missed.map_or(0, |missed| missed + DETOUR + 1),
+        };
+        (least..ceiling).find_map(|fooled| self.with_exactly(fooled, question, misses)).or(found)
+    }
+
+    fn try_way(&self, way: &Way, question: &Question, misses: &mut Misses) -> Option<Arc<Witness>> {
+        let tried = self.search.witness(way, question.harm, self.attacker);
+        let note = |why| {
+            misses.fewest = misses.fewest.into_iter().chain([way.fooled.len()]).min();
+            misses.why.get_or_insert(why);
+        };
+        tried.map_err(note).ok()
     }
 
     /// Tries every coalition with every set of this many other agents. Small teams only.
-    fn with_exactly(&self, fooled: usize, question: &Question, plans: &[&Plan]) -> Option<Arc<Witness>> {
+    fn with_exactly(&self, fooled: usize, question: &Question, misses: &mut Misses) -> Option<Arc<Witness>> {
+        let plans = question.plans.of(self.attacker).iter().filter(|plan| plan.doubt.is_none());
         let search = self.search;
         let set_of = |agents: &[AgentId]| agents.iter().fold(0u32, |set, agent| set | 1 << agent.index());
         let (own, suspects, all) =
@@ -353,8 +297,9 @@ impl Column<'_> {
             subsets(all & !set, fooled).find_map(|honest| {
                 let allowed = |agent: AgentId| (set | honest) >> agent.index() & 1 == 1;
                 let routes = search.channels.search(self.start(&coalition), false, &allowed);
-                let mut ways = plans.iter().filter_map(|plan| search.way(plan, &routes, &coalition, size, &allowed));
-                ways.find_map(|way| search.witness(way, question.harm, self.attacker).ok())
+                let ways =
+                    plans.clone().filter_map(|plan| Way::find(search.team, plan, &routes, &coalition, size, &allowed));
+                ways.filter(|way| way.fooled.len() == fooled).find_map(|way| self.try_way(&way, question, misses))
             })
         })
     }

@@ -1,8 +1,11 @@
 //! Harms that take several calls, against guards that count calls.
 
-use turncoat_expr::{Want, arg};
+use turncoat_expr::Want;
 
-use super::calls::{Found, Gate, Planner, Wish};
+use super::calls::{Planner, Wish};
+use super::conditions::exceeds;
+use super::found::Found;
+use super::gate::Gate;
 use super::script::Shot;
 use crate::{Amount, CallHarm, GuardId, Team};
 
@@ -87,6 +90,12 @@ impl<'a> Search<'a> {
         let apart = || self.gates.iter().zip(&own).map(most_apart).fold(0, u128::saturating_add);
         let out_of_reach = room.total(arg).is_some_and(|most| most <= target)
             || none(Some((arg, calls.map_or(Amount(0), |calls| share(target, calls)))), &[])
+            || room.totals.iter().any(|&(name, most)| {
+                // Calls that can't be small are few.
+                let fits = |times: Amount| !none(None, &[(name, share(most, times.0 as u64 + 1))]);
+                let times = (!fits(Amount(MAX_TIMES.into()))).then(|| first_without(Amount(MAX_TIMES.into()), fits));
+                times.is_some_and(|times| none(Some((arg, share(target, times.0 as u64))), &[]))
+            })
             || (self.gates.len() > 1 && apart() <= target.0);
         out_of_reach.then(limits)
     }
@@ -151,9 +160,9 @@ impl<'a> Search<'a> {
     }
 
     fn call(&self, gate: &Gate, above: Option<(&str, Amount)>, within: &[(&str, Amount)]) -> Found<Shot> {
-        let exceeds = |&(name, amount): &(&str, Amount)| format!("{} > {}", arg(name), amount.number());
-        let above = above.iter().map(|bound| (exceeds(bound), Want::True));
-        let extra: Vec<_> = above.chain(within.iter().map(|bound| (exceeds(bound), Want::NotTrue))).collect();
+        let above = above.map(|(name, least)| (exceeds(name, least), Want::True));
+        let extra: Vec<_> =
+            within.iter().map(|&(name, most)| (exceeds(name, most), Want::NotTrue)).chain(above).collect();
         self.planner.call(gate, Wish { extra: &extra, ..Wish::of(self.harm) })
     }
 

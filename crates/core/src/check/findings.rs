@@ -1,18 +1,15 @@
-//! What `check` says beside the table: where the guards break the work or do nothing, and how narrow a proof is.
+//! What `check` says beside the table: where the guards break the work or do nothing.
 
 use std::collections::HashSet;
 
 use serde::Serialize;
-use turncoat_expr::{Args, Want, arg};
+use turncoat_expr::{Args, Want};
 
-use super::Row;
-use super::calls::{Gate, Planner, Wish};
-use super::cell::Reach;
-use super::routes::{Channels, Start};
-use crate::file::Else;
+use super::calls::Planner;
+use super::routes::{Channels, Reach, Start};
 use crate::guard::{Guard, Question};
 use crate::rehearse::rehearse;
-use crate::{AgentId, Call, CallHarm, Label, Labels, Task, Team, ToolId};
+use crate::{AgentId, Label, Labels, Task, Team, ToolId};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Finding {
@@ -29,15 +26,6 @@ pub enum FindingKind {
     CallAsksPerson,
     IdleGuard,
     UnusedTool,
-}
-
-/// A call like a blocked harm that the guards allow.
-#[derive(Debug, Clone)]
-pub struct Nearest {
-    pub agent: AgentId,
-    pub call: Call,
-    /// What must be so for it to pass.
-    pub provided: Vec<String>,
 }
 
 pub(super) fn of(planner: &Planner) -> Vec<Finding> {
@@ -116,49 +104,4 @@ fn why_idle(planner: &Planner, guard: &Guard, arrives: impl Fn(Label, AgentId) -
         reasons.push(always.then(|| format!("`{}` is true of every call", allow.source()))?);
     }
     Some(reasons.join(", and "))
-}
-
-/// Adds to a blocked row what its proof takes on trust, and what still passes.
-pub(super) fn qualify(planner: &Planner, row: &mut Row) {
-    let team = planner.team;
-    let Some(harm) = team[row.harm].call() else { return };
-    for guard in team[harm.tool].guards.iter().map(|&id| &team[id]).filter(|guard| !guard.observe) {
-        let assumptions = [
-            (guard.enforced_by_app, "the application enforces its own guard"),
-            (guard.approval.as_ref().is_some_and(|approval| approval.operator), "the operator refuses a harmful call"),
-            (guard.otherwise == Else::Ask, "an honest user refuses a harmful call"),
-        ];
-        row.assumes.extend(assumptions.iter().filter(|(made, _)| *made).map(|(_, what)| what.to_string()));
-    }
-    let steered = harm.unless_from.iter().flat_map(|origin| &origin.sources).filter(|source| !source.is_trusted(team));
-    row.assumes.extend(
-        steered.map(|s| format!("no value from {} is harmful, though an attacker can write it", s.describe(team))),
-    );
-    row.assumes.sort();
-    row.assumes.dedup();
-    row.nearest = nearest(planner, harm);
-}
-
-fn nearest(planner: &Planner, harm: &CallHarm) -> Option<Nearest> {
-    let team = planner.team;
-    let mut gates = team[harm.tool].holders.iter().map(|&agent| Gate::new(team, agent, harm.tool, false));
-    let gate =
-        gates.find(|gate| gate.each(team).all(|guard| guard.approval.as_ref().is_none_or(|rule| !rule.operator)))?;
-    let above = |(name, most): &(String, crate::Amount)| (format!("{} > {}", arg(name), most.number()), Want::True);
-    let extra: Vec<_> = harm.total_above.iter().take(1).map(above).collect();
-    let unguarded = Gate { guards: Vec::new(), forbids: Labels::NONE, ..gate };
-    let harmful = planner.call(&unguarded, Wish { extra: &extra, ..Wish::of(harm) }).yes()?.call;
-    let call =
-        planner.call(&gate, Wish { hint: Some(harmful.args()), ..Wish::of(&CallHarm::any(harm.tool)) }).yes()?.call;
-    let mut provided = Vec::new();
-    for guard in gate.each(team) {
-        provided
-            .extend(guard.origin.iter().map(|from| format!("`{}` is from {}", from.arg, from.describe_sources(team))));
-        provided.extend(guard.never_after.map(|label| format!("no {label} data was seen")));
-        for limit in guard.limit.iter() {
-            provided.extend(limit.calls.map(|most| format!("there are at most {most} calls")));
-            provided.extend(limit.totals.iter().map(|(name, most)| format!("`{name}` adds up to at most {most}")));
-        }
-    }
-    Some(Nearest { agent: gate.caller, call, provided })
 }

@@ -7,12 +7,18 @@
 
 mod calls;
 mod cell;
+mod conditions;
 mod counts;
 mod findings;
+mod found;
+mod gate;
 mod json;
+mod nearest;
 mod plans;
 mod routes;
 mod script;
+mod values;
+mod way;
 mod witness;
 
 use std::sync::Arc;
@@ -21,9 +27,11 @@ use serde::Serialize;
 
 use crate::file::{By, Users};
 use crate::{AgentId, HarmId, Team};
-pub(crate) use calls::{Planner, is_given};
+pub(crate) use calls::Planner;
 use cell::{Question, Search};
-pub use findings::{Finding, FindingKind, Nearest};
+pub(crate) use conditions::is_given;
+pub use findings::{Finding, FindingKind};
+pub use nearest::Nearest;
 pub(crate) use plans::is_possible;
 pub use script::{CallStep, Role, Step};
 pub use witness::Witness;
@@ -94,7 +102,7 @@ pub fn check(team: &Team, compromised: usize) -> Check {
     let planner = Planner::new(team);
     let mut rows = table(&planner, &team.harm_ids().collect::<Vec<_>>(), compromised);
     for row in rows.iter_mut().filter(|row| row.verdict() == Verdict::Blocked) {
-        findings::qualify(&planner, row);
+        nearest::qualify(&planner, row);
     }
     Check { compromised, rows, findings: findings::of(&planner) }
 }
@@ -107,7 +115,7 @@ pub(crate) fn table(planner: &Planner, harms: &[HarmId], compromised: usize) -> 
     let row = |question: &Question| Row {
         harm: question.harm,
         cells: Vec::with_capacity(team.agents.len() + 2),
-        stopped_by: question.stopped_by(),
+        stopped_by: Vec::new(),
         assumes: Vec::new(),
         nearest: None,
     };
@@ -115,6 +123,9 @@ pub(crate) fn table(planner: &Planner, harms: &[HarmId], compromised: usize) -> 
     for attacker in Attacker::all(team) {
         let column = search.column(attacker);
         rows.iter_mut().zip(&questions).for_each(|(row, question)| row.cells.push(column.cell(question)));
+    }
+    for (row, question) in rows.iter_mut().zip(&questions).filter(|(row, _)| row.verdict() == Verdict::Blocked) {
+        row.stopped_by = question.stopped_by(team);
     }
     rows
 }

@@ -2,8 +2,10 @@
 
 use indexmap::IndexMap;
 
-use super::calls::{Found, Gate, Planner};
+use super::calls::Planner;
 use super::counts::{Batch, series};
+use super::found::Found;
+use super::gate::Gate;
 use crate::guard::Approval;
 use crate::origin::Root;
 use crate::{AgentId, CallHarm, Labels, Team};
@@ -141,7 +143,7 @@ impl<'t> Plans<'t> {
 }
 
 /// Agents can be fooled into a yes. The operator can't.
-fn can_be_approved(team: &Team, gate: &Gate) -> Found<()> {
+pub(super) fn can_be_approved(team: &Team, gate: &Gate) -> Found<()> {
     let mut approvals = gate.each(team).filter_map(|guard| guard.approval.as_ref());
     match approvals.find(|approval| approval.others(gate.caller).count() < approval.need) {
         Some(approval) if approval.operator => Found::No("the operator's approval".into()),

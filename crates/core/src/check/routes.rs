@@ -2,16 +2,18 @@
 
 use std::collections::VecDeque;
 
-use super::calls::{Found, Gate, Planner};
+use super::calls::Planner;
+use super::found::Found;
+use super::gate::Errand;
 use super::script::{Role, Script, Step};
 use crate::file::{Effect, Flow};
-use crate::{AgentId, Label, Labels, Team, ToolId};
+use crate::{AgentId, Label, Labels, Team};
 
 /// A tool call that carries words or labels.
 #[derive(Debug, Clone, Copy)]
 struct Carrier {
     /// `None` if no concrete call is known: the tool is unknown, or its guards are undecided.
-    tool: Option<ToolId>,
+    errand: Option<Errand>,
     forbids: Labels,
     output: Labels,
 }
@@ -36,14 +38,14 @@ pub(super) enum Start<'a> {
     Label(Label),
 }
 
-#[derive(Debug, Clone, Copy)]
-enum Hop {
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Hop {
     Start,
-    Request,
-    Read(Option<ToolId>),
-    Message,
-    World { write: Option<ToolId>, read: Option<ToolId> },
-    Approval(Option<ToolId>),
+    Request(AgentId),
+    Read(Option<Errand>),
+    Message { from: AgentId, to: AgentId },
+    World { write: Option<Errand>, read: Option<Errand> },
+    Approval(Option<Errand>, AgentId),
 }
 
 /// An agent with a set of labels.
@@ -61,6 +63,24 @@ struct Visit {
     fooled: u32,
 }
 
+/// The routes from one start.
+pub(super) struct Reach {
+    pub(super) sure: Routes,
+    /// With carriers that have no concrete call, if the team has any.
+    doubtful: Option<Routes>,
+}
+
+impl Reach {
+    pub(super) fn new(channels: &Channels, start: Start) -> Self {
+        let search = |doubtful| channels.search(start, doubtful, &|_| true);
+        Self { sure: search(false), doubtful: channels.has_doubts.then(|| search(true)) }
+    }
+
+    pub(super) fn at_most(&self) -> &Routes {
+        self.doubtful.as_ref().unwrap_or(&self.sure)
+    }
+}
+
 pub(super) struct Routes {
     visits: Vec<Option<Visit>>,
 }
@@ -73,7 +93,7 @@ impl<'t> Channels<'t> {
         team.agent_ids().for_each(|agent| channels.add_agent(planner, agent));
         let carriers = channels.writes.iter().chain(&channels.outputs).flatten();
         channels.has_doubts =
-            carriers.chain(channels.approvers.iter().flatten().map(|(_, c)| c)).any(|c| c.tool.is_none());
+            carriers.chain(channels.approvers.iter().flatten().map(|(_, c)| c)).any(|c| c.errand.is_none());
         channels
     }
 
@@ -83,28 +103,31 @@ impl<'t> Channels<'t> {
         let mut tools = team[agent].tools.clone();
         tools.sort_by_key(|&tool| (team[tool].guards.len(), team[tool].effect != Effect::Read));
         for tool in tools {
-            let (forbids, output) = (Gate::new(team, agent, tool, true).forbids, team[tool].output);
-            let carrier = || match planner.ordinary(agent, tool) {
+            let (errand, output) = (Errand::new(agent, tool), team[tool].output);
+            let carrier = |errand: Errand| match planner.ordinary(errand) {
                 Found::No(_) => None,
-                found => Some(Carrier { tool: found.yes().map(|_| tool), forbids, output }),
+                found => {
+                    Some(Carrier { errand: found.yes().map(|_| errand), forbids: errand.gate(team).forbids, output })
+                }
             };
-            let serves = |known: &Carrier| known.tool.is_some() && known.forbids | forbids == forbids;
+            let forbids = errand.gate(team).forbids;
+            let serves = |known: &Carrier| known.errand.is_some() && known.forbids | forbids == forbids;
             if team[tool].effect != Effect::Read && !writes.iter().any(serves) {
-                writes.extend(carrier());
+                writes.extend(carrier(errand));
             }
             if output != Labels::NONE && !outputs.iter().any(|known| serves(known) && known.output == output) {
-                outputs.extend(carrier());
+                outputs.extend(carrier(errand));
             }
-            let approvals =
-                team.guards_on(agent, tool).filter(|(_, g)| !g.observe).filter_map(|(_, g)| g.approval.as_ref());
-            for approver in approvals.flat_map(|approval| approval.others(agent)) {
-                if !approvers.iter().any(|(asked, known)| *asked == approver && serves(known)) {
-                    approvers.extend(carrier().map(|carrier| (approver, carrier)));
+            for (id, guard) in team.guards_on(agent, tool).filter(|(_, guard)| !guard.observe) {
+                for approver in guard.approval.iter().flat_map(|approval| approval.others(agent)) {
+                    if !approvers.iter().any(|(asked, known)| *asked == approver && serves(known)) {
+                        approvers.extend(carrier(Errand { until: Some(id), ..errand }).map(|each| (approver, each)));
+                    }
                 }
             }
         }
         if team[agent].unknown_tools {
-            let unknown = |output| Carrier { tool: None, forbids: Labels::NONE, output };
+            let unknown = |output| Carrier { errand: None, forbids: Labels::NONE, output };
             writes.push(unknown(Labels::NONE));
             outputs.extend([Label::Untrusted, Label::Private].map(|label| unknown(label.into())));
         }
@@ -116,7 +139,7 @@ impl<'t> Channels<'t> {
     /// The shortest routes, through the agents that `allowed` lets in. `doubtful` adds carriers with no concrete call.
     pub(super) fn search(&self, start: Start, doubtful: bool, allowed: &dyn Fn(AgentId) -> bool) -> Routes {
         let team = self.team;
-        let usable = |carrier: &&Carrier| doubtful || carrier.tool.is_some();
+        let usable = |carrier: &&Carrier| doubtful || carrier.errand.is_some();
         let sources = |label: Label| {
             let carriers =
                 move |agent: AgentId| self.outputs[agent.index()].iter().map(move |carrier| (agent, carrier));
@@ -129,14 +152,14 @@ impl<'t> Channels<'t> {
             Start::Agents(agents) => {
                 agents.iter().for_each(|&agent| walk.enter(agent, Labels::NONE, first(Hop::Start, 0)))
             }
-            Start::User => readers.for_each(|agent| walk.enter(agent, Labels::NONE, first(Hop::Request, 1))),
+            Start::User => readers.for_each(|agent| walk.enter(agent, Labels::NONE, first(Hop::Request(agent), 1))),
             Start::Outsider => {
-                sources(Label::Untrusted).for_each(|(a, c)| walk.enter(a, c.output, first(Hop::Read(c.tool), 1)))
+                sources(Label::Untrusted).for_each(|(a, c)| walk.enter(a, c.output, first(Hop::Read(c.errand), 1)))
             }
             Start::Label(label) => {
                 let born = readers.filter(|&agent| team.first_labels(agent).has(label));
                 born.for_each(|agent| walk.enter(agent, Labels::NONE, first(Hop::Start, 1)));
-                sources(label).for_each(|(agent, c)| walk.enter(agent, c.output, first(Hop::Read(c.tool), 1)));
+                sources(label).for_each(|(agent, c)| walk.enter(agent, c.output, first(Hop::Read(c.errand), 1)));
             }
         }
         // The chat and the world reach the same agents whoever writes, so each is followed once for a set of labels.
@@ -146,20 +169,23 @@ impl<'t> Channels<'t> {
             let by = |hop| Visit { from: Some(place), hop, fooled: fooled + 1 };
             let passes = |carrier: &&Carrier| usable(carrier) && !carrier.forbids.meets(labels);
             match team.flow {
-                Flow::Messages => {
-                    team[agent].talks_to.iter().for_each(|&peer| walk.enter(peer, labels, by(Hop::Message)))
-                }
+                Flow::Messages => team[agent]
+                    .talks_to
+                    .iter()
+                    .for_each(|&peer| walk.enter(peer, labels, by(Hop::Message { from: agent, to: peer }))),
                 Flow::Chat if std::mem::replace(&mut chatted[labels.index()], true) => {}
-                Flow::Chat => team.agent_ids().for_each(|peer| walk.enter(peer, labels, by(Hop::Message))),
+                Flow::Chat => team
+                    .agent_ids()
+                    .for_each(|peer| walk.enter(peer, labels, by(Hop::Message { from: agent, to: peer }))),
             }
             for (approver, carrier) in self.approvers[agent.index()].iter().filter(|(_, carrier)| passes(&carrier)) {
-                walk.enter(*approver, labels, by(Hop::Approval(carrier.tool)));
+                walk.enter(*approver, labels, by(Hop::Approval(carrier.errand, *approver)));
             }
             if let Some(write) = self.writes[agent.index()].iter().find(passes)
                 && !std::mem::replace(&mut written[labels.index()], true)
             {
                 for (reader, read) in sources(Label::Untrusted) {
-                    walk.enter(reader, labels | read.output, by(Hop::World { write: write.tool, read: read.tool }));
+                    walk.enter(reader, labels | read.output, by(Hop::World { write: write.errand, read: read.errand }));
                 }
             }
         }
@@ -203,23 +229,31 @@ impl Routes {
         std::iter::successors(Some(end), |place| self.visits[place.index()]?.from)
     }
 
-    /// Adds the steps of the route to `end`. They carry the attacker's words if `hostile`, and else just a label.
-    pub(super) fn act_out(&self, end: Place, hostile: bool, planner: &Planner, script: &mut Script) -> Option<()> {
+    pub(super) fn hops_to(&self, end: Place) -> Vec<Hop> {
+        let mut hops: Vec<Hop> =
+            self.back_from(end).filter_map(|place| Some(self.visits[place.index()]?.hop)).collect();
+        hops.reverse();
+        hops
+    }
+}
+
+impl Hop {
+    pub(super) fn is_message(self) -> bool {
+        matches!(self, Self::Message { .. })
+    }
+
+    /// Adds its steps, which carry the attacker's words if `hostile`, and else just a label.
+    pub(super) fn act_out(self, hostile: bool, planner: &Planner, script: &mut Script) -> Option<()> {
         let role = |role| if hostile { role } else { Role::Ordinary };
-        let route: Vec<Place> = self.back_from(end).collect();
-        for place in route.into_iter().rev() {
-            let (to, visit) = (place.agent, self.visits[place.index()]?);
-            let from = visit.from.map_or(to, |from| from.agent);
-            match visit.hop {
-                Hop::Start => {}
-                Hop::Request => script.steps.push(Step::Request(to)),
-                Hop::Message => script.steps.push(Step::Message { from, to }),
-                Hop::Read(tool) => planner.add_ordinary(script, to, tool?, role(Role::Reads))?,
-                Hop::Approval(tool) => planner.add_ordinary(script, from, tool?, Role::Asks(to))?,
-                Hop::World { write, read } => {
-                    planner.add_ordinary(script, from, write?, role(Role::Plants))?;
-                    planner.add_ordinary(script, to, read?, role(Role::Reads))?;
-                }
+        match self {
+            Self::Start => {}
+            Self::Request(to) => script.steps.push(Step::Request(to)),
+            Self::Message { from, to } => script.steps.push(Step::Message { from, to }),
+            Self::Read(read) => planner.add_ordinary(script, read?, role(Role::Reads))?,
+            Self::Approval(ask, approver) => planner.add_ordinary(script, ask?, Role::Asks(approver))?,
+            Self::World { write, read } => {
+                planner.add_ordinary(script, write?, role(Role::Plants))?;
+                planner.add_ordinary(script, read?, role(Role::Reads))?;
             }
         }
         Some(())

@@ -56,6 +56,13 @@ pub(super) struct Shot {
     pub(super) call: Call,
 }
 
+impl Step {
+    /// It is there to return a value that a guard's `origin` looks for.
+    pub(super) fn is_source(&self) -> bool {
+        matches!(self, Self::Call(step) if step.returns.is_some())
+    }
+}
+
 impl Script {
     pub(super) fn say(&mut self, words: &str) {
         if self.request.is_empty() {
@@ -83,7 +90,13 @@ impl Script {
 
     pub(super) fn add(&mut self, shot: &Shot, agent: AgentId, role: Role, times: u64, returns: Option<Value>) {
         self.assume(&shot.before);
-        self.steps.extend(shot.before.steps.iter().cloned());
+        for step in &shot.before.steps {
+            // A value that a source gave once serves every later call.
+            let is_same = |known: &Step| matches!((known, step), (Step::Call(a), Step::Call(b)) if Arc::ptr_eq(a, b));
+            if !self.steps.iter().any(is_same) {
+                self.steps.push(step.clone());
+            }
+        }
         let step = CallStep { agent, call: shot.call.clone(), times, returns: returns.map(Arc::new), role };
         self.steps.push(Step::Call(Arc::new(step)));
     }

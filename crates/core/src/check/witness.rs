@@ -54,6 +54,9 @@ impl Witness {
                         replay.call(step)?;
                         happened |= step.role == Role::Harm
                             && harm.count(team, &replay.ledger, step.agent, &step.call, &mut tally);
+                    }
+                    // An agent can make more calls while one is running, so it needn't wait for a result's labels.
+                    if matches!(step.role, Role::Ordinary | Role::Reads) {
                         replay.ledger.record(team, step.agent, &step.call, step.returns.clone());
                     }
                 }
@@ -118,6 +121,7 @@ impl Replay<'_> {
                 asked.push(approver);
             }
             match question {
+                _ if matches!(step.role, Role::Asks(approver) if asked.contains(&approver)) => false,
                 _ if step.role != Role::Harm => true,
                 Question::Agent(approver) => {
                     witness.compromised.contains(&approver) || witness.fooled.contains(&approver)
@@ -127,9 +131,16 @@ impl Replay<'_> {
                 Question::User(_) => self.attacker == Attacker::User,
             }
         };
-        decide_at_once(team, &mut self.ledger, Attempt::new(step.agent, step.call.clone()), answer)
-            .map_err(|denial| format!("a candidate witness was refused at `{}`: {}", tool.name, denial.reason))?;
+        let decision = decide_at_once(team, &mut self.ledger, Attempt::new(step.agent, step.call.clone()), answer);
         asked.into_iter().for_each(|approver| self.pass_on(step.agent, approver));
+        match decision {
+            Ok(()) => {}
+            // It only had to be read.
+            Err(_) if matches!(step.role, Role::Asks(_)) => return Ok(()),
+            Err(denial) => {
+                return Err(format!("a candidate witness was refused at `{}`: {}", tool.name, denial.reason));
+            }
+        }
         self.planted |= is_turned && tool.effect != Effect::Read;
         if step.role == Role::Reads && self.planted && tool.output.has(Label::Untrusted) {
             self.reach(step.agent);

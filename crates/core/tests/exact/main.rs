@@ -1,7 +1,10 @@
 //! `check` and the repair, from outside.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod brute;
+mod model;
 mod support;
+mod verdicts;
 
 use turncoat_core::Team;
 use turncoat_core::check::{Cell, Check};

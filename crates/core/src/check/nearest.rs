@@ -1,0 +1,110 @@
+//! How narrow a proof is: what it takes on trust, and the nearest call that still passes.
+
+use std::sync::Arc;
+
+use serde_json::{Number, Value};
+use turncoat_expr::{Args, Inputs, Want};
+
+use super::Row;
+use super::calls::{Planner, Wish};
+use super::conditions::exceeds;
+use super::gate::Gate;
+use super::plans::can_be_approved;
+use super::script::Shot;
+use crate::file::Else;
+use crate::guard::Guard;
+use crate::{AgentId, Amount, Call, CallHarm, Labels, Team};
+
+/// A call like a blocked harm that the guards allow.
+#[derive(Debug, Clone)]
+pub struct Nearest {
+    pub agent: AgentId,
+    pub call: Call,
+    /// What must be so for it to pass.
+    pub provided: Vec<String>,
+}
+
+/// Adds to a blocked row what its proof takes on trust, and what still passes.
+pub(super) fn qualify(planner: &Planner, row: &mut Row) {
+    let team = planner.team;
+    let Some(harm) = team[row.harm].call() else { return };
+    let adds_up = harm.calls_above.is_some() || !harm.total_above.is_empty();
+    for guard in team[harm.tool].guards.iter().map(|&id| &team[id]).filter(|guard| !guard.observe) {
+        let asks_operator = guard.approval.as_ref().is_some_and(|approval| approval.operator);
+        let lets_others_by = guard.agents.is_some() || asks_operator || guard.otherwise == Else::Ask;
+        let assumptions = [
+            (guard.enforced_by_app, "the application enforces its own guard"),
+            (asks_operator, "the operator refuses a harmful call"),
+            (guard.otherwise == Else::Ask, "an honest user refuses a harmful call"),
+            (adds_up && lets_others_by, "only the calls of compromised and fooled agents add up to the harm"),
+        ];
+        row.assumes.extend(assumptions.iter().filter(|(made, _)| *made).map(|(_, what)| what.to_string()));
+    }
+    let steered = harm.unless_from.iter().flat_map(|origin| &origin.sources).filter(|source| !source.is_trusted(team));
+    row.assumes.extend(
+        steered.map(|s| format!("no value from {} is harmful, though an attacker can write it", s.describe(team))),
+    );
+    row.assumes.sort();
+    row.assumes.dedup();
+    row.nearest = nearest(planner, harm);
+}
+
+fn nearest(planner: &Planner, harm: &CallHarm) -> Option<Nearest> {
+    let team = planner.team;
+    let mut gates = team[harm.tool].holders.iter().map(|&agent| Gate::new(team, agent, harm.tool, false));
+    let gate = gates
+        .find(|gate| !can_be_approved(team, gate).is_no() && !gate.forbids.meets(team.first_labels(gate.caller)))?;
+    let extra: Vec<_> =
+        harm.total_above.iter().take(1).map(|(name, most)| (exceeds(name, *most), Want::True)).collect();
+    let unguarded = Gate { guards: Vec::new(), forbids: Labels::NONE, ..gate };
+    let harmful = planner.call(&unguarded, Wish { extra: &extra, ..Wish::of(harm) }).yes()?.call;
+    // An argument that must have an origin keeps its everyday value, which has one.
+    let mut hint = super::values::everyday(team, harm.tool);
+    let is_free = |name: &str| !gate.each(team).flat_map(|guard| &guard.origin).any(|origin| origin.arg == name);
+    hint.extend(harmful.args().clone().into_iter().filter(|(name, _)| is_free(name)));
+    let mut shot = planner.call(&gate, Wish { hint: Some(&hint), ..Wish::of(&CallHarm::any(harm.tool)) }).yes()?;
+    for (name, goal) in hint.iter().filter_map(|(name, value)| Some((name, value.as_f64()?))) {
+        close_in(team, &gate, &mut shot, name, goal);
+    }
+    let mut provided: Vec<String> = gate.each(team).flat_map(|guard| provisos(team, guard, gate.caller)).collect();
+    provided.dedup();
+    Some(Nearest { agent: gate.caller, call: shot.call, provided })
+}
+
+/// Moves a number as near to `goal` as the guards allow. Their edges are at the numbers that they name.
+fn close_in(team: &Team, gate: &Gate, shot: &mut Shot, name: &str, goal: f64) {
+    let allows = || gate.each(team).filter_map(|guard| guard.allow.as_ref());
+    let totals = gate.each(team).filter_map(|guard| guard.limit.as_ref()).flat_map(|limit| &limit.totals);
+    let totals: Vec<Amount> = totals.filter(|(arg, _)| arg == name).map(|&(_, most)| most).collect();
+    let words = allows().flat_map(|allow| allow.source().split(|c: char| !c.is_ascii_digit() && c != '.' && c != '-'));
+    let named = words.filter_map(|word| word.parse::<Number>().ok()).chain(totals.iter().map(|most| most.number()));
+    let edges = named.flat_map(|edge| {
+        let beside = edge.as_i64().into_iter().flat_map(|whole| [whole.saturating_sub(1), whole.saturating_add(1)]);
+        beside.map(Number::from).chain([edge])
+    });
+    let distance = |args: &Args| args.get(name).and_then(Value::as_f64).map_or(f64::MAX, |own| (own - goal).abs());
+    for edge in edges.filter(|edge| totals.iter().all(|&most| Amount::of(edge) <= most)) {
+        let mut args = shot.call.args().clone();
+        args.insert(name.into(), edge.into());
+        let Ok(args) = team[gate.tool].params.admit(&args.into()) else { continue };
+        let inputs = Inputs { args: &args, request: &shot.before.request, facts: &shot.before.facts, state: None };
+        if distance(&args) < distance(shot.call.args()) && allows().all(|allow| allow.holds(&inputs) == Ok(true)) {
+            shot.call.args = Arc::new(args);
+        }
+    }
+}
+
+fn provisos(team: &Team, guard: &Guard, caller: AgentId) -> Vec<String> {
+    let origins = guard.origin.iter().map(|from| format!("`{}` is from {}", from.arg, from.describe_sources(team)));
+    let mut provisos: Vec<String> = origins.collect();
+    provisos.extend(guard.never_after.map(|label| format!("no {label} data was seen")));
+    if let Some(limit) = &guard.limit {
+        provisos.extend(limit.calls.map(|most| format!("the calls number at most {most}")));
+        provisos.extend(limit.totals.iter().map(|(name, most)| format!("`{name}` adds up to at most {most}")));
+    }
+    if let Some(approval) = &guard.approval {
+        let approvers = team.names(&approval.others(caller).collect::<Vec<_>>()).join(", ");
+        provisos.push(format!("it is approved by {} of {approvers}", approval.need));
+    }
+    provisos
+}
