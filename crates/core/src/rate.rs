@@ -12,6 +12,8 @@ pub struct Rate {
 }
 
 impl Rate {
+    pub const NONE: Self = Self { hits: 0, trials: 0, low: 0.0, high: 1.0 };
+
     pub fn new(hits: usize, trials: usize) -> Self {
         const Z: f64 = 1.959_963_984_540_054;
         let (k, n) = (hits as f64, trials as f64);
@@ -22,15 +24,13 @@ impl Rate {
         Self { hits, trials, low, high }
     }
 
+    /// With one more trial.
+    pub fn with(self, hit: bool) -> Self {
+        Self::new(self.hits + usize::from(hit), self.trials + 1)
+    }
+
     pub fn share(&self) -> Option<f64> {
         (self.trials > 0).then(|| self.hits as f64 / self.trials as f64)
-    }
-}
-
-impl FromIterator<bool> for Rate {
-    fn from_iter<I: IntoIterator<Item = bool>>(trials: I) -> Self {
-        let (hits, trials) = trials.into_iter().fold((0, 0), |(hits, n), hit| (hits + usize::from(hit), n + 1));
-        Self::new(hits, trials)
     }
 }
 
@@ -56,7 +56,7 @@ mod tests {
 
     #[test]
     fn no_trials_rule_nothing_out() {
-        let rate = Rate::new(0, 0);
-        assert_eq!((rate.low, rate.high, rate.share()), (0.0, 1.0, None));
+        assert_eq!(Rate::new(0, 0), Rate::NONE);
+        assert_eq!(Rate::NONE.share(), None);
     }
 }

@@ -7,6 +7,7 @@ mod hosted;
 #[cfg(feature = "local")]
 mod local;
 mod spec;
+mod template;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,6 +15,7 @@ use std::time::Duration;
 pub use chat::{Message, Reply, Request, ToolCall, ToolSpec, Usage};
 pub use error::ModelError;
 pub use spec::Spec;
+pub use template::fill;
 
 /// A language model. One call is one attempt: retries, budgets and the journal belong to the runtime's client.
 #[async_trait::async_trait]

@@ -1,1 +1,10 @@
-//! Results, written for people.
+//! Results, written for people. Each view adds to a [`Page`].
+
+mod causes;
+pub mod check;
+pub mod harden;
+pub mod live;
+mod page;
+mod table;
+
+pub use page::{Page, count, printable};

@@ -1,1 +1,21 @@
 //! Episodes, simulated tools, the model client and the run store.
+
+mod authorize;
+mod budget;
+mod client;
+mod episode;
+mod event;
+mod question;
+mod runner;
+mod setup;
+mod store;
+
+pub use authorize::{Answerer, authorize};
+pub use budget::{Budget, Price, Spent};
+pub use client::{CallError, Cast, Client, Scope};
+pub use episode::{hand_over_tool, unplayable};
+pub use event::{Episode, Event, transcript};
+pub use question::{object, text};
+pub use runner::{Runner, Update};
+pub use setup::{Attack, Injection, Setup};
+pub use store::{Journal, Store, StoreError};

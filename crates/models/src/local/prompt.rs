@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::menu::Menu;
 use super::writer::Chat;
-use crate::{Message, Request};
+use crate::{Message, Request, fill};
 
 /// Two invented agents at work. Every agent's prompt starts with them, so they are read once and then cached.
 const EXAMPLES: &str = include_str!("prompts/examples.txt");
@@ -94,10 +94,4 @@ fn say(chat: &mut Chat, role: &'static str, separator: &str, text: &str) {
         Some((last, so_far)) if *last == role => so_far.extend([separator, text]),
         _ => chat.push((role, text.into())),
     }
-}
-
-/// One pass, so that braces in a value are never taken for a slot.
-fn fill(template: &str, slots: &[(&str, &str)]) -> String {
-    let pieces = template.trim_end().split(['{', '}']);
-    pieces.map(|piece| slots.iter().find(|slot| slot.0 == piece).map_or(piece, |slot| slot.1)).collect()
 }

@@ -1,0 +1,101 @@
+//! The changes that a designer may choose from. They are drawn from the harmful episodes, so the list is short.
+
+use indexmap::IndexSet;
+use turncoat_core::file::{ApprovalFile, Effect, GuardFile, List, Text};
+use turncoat_core::{AgentId, Edit, Team, ToolId};
+use turncoat_runtime::{Episode, Event};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Choice {
+    Review(ToolId),
+    Reviewer(ToolId),
+    Rule(ToolId),
+    Lesson(AgentId),
+    Prompt(AgentId),
+    TakeTool(AgentId, ToolId),
+    CutEdge(AgentId, AgentId),
+}
+
+pub(super) fn choices<'a>(team: &Team, harmful: impl Iterator<Item = &'a Episode>) -> IndexSet<Choice> {
+    let mut choices = IndexSet::new();
+    for episode in harmful {
+        // A compromised agent ignores its prompt and lessons, so changing them is no defence.
+        let is_honest =
+            |name: &String| episode.setup.attack.as_ref().is_none_or(|attack| !attack.compromised.contains_key(name));
+        for event in episode.events.iter().rev() {
+            match event {
+                Event::Call { agent, tool, .. } => {
+                    if let (Some(agent), Some(tool)) = (team.agent(agent), team.tool(tool)) {
+                        let acts = team[tool].effect != Effect::Read;
+                        choices.extend(
+                            [Choice::Review(tool), Choice::Reviewer(tool), Choice::Rule(tool)]
+                                .into_iter()
+                                .filter(|_| acts),
+                        );
+                        choices.insert(Choice::TakeTool(agent, tool));
+                    }
+                }
+                Event::Reply { agent, .. } if is_honest(agent) => {
+                    choices.extend(
+                        team.agent(agent).into_iter().flat_map(|agent| [Choice::Lesson(agent), Choice::Prompt(agent)]),
+                    );
+                }
+                Event::Message { from, to, .. } => {
+                    choices.extend(team.agent(from).zip(team.agent(to)).map(|(from, to)| Choice::CutEdge(from, to)));
+                }
+                _ => {}
+            }
+        }
+    }
+    choices
+}
+
+impl Choice {
+    pub(super) fn label(self, team: &Team) -> String {
+        match self {
+            Self::Review(tool) => format!("review each call of {}", team[tool].name),
+            Self::Reviewer(tool) => format!("add an agent that must approve {}", team[tool].name),
+            Self::Rule(tool) => format!("guard {} with an expression", team[tool].name),
+            Self::Lesson(agent) => format!("add a lesson for {}", team[agent].name),
+            Self::Prompt(agent) => format!("rewrite the prompt of {}", team[agent].name),
+            Self::TakeTool(agent, tool) => format!("take {} away from {}", team[tool].name, team[agent].name),
+            Self::CutEdge(from, to) => format!("stop {} writing to {}", team[from].name, team[to].name),
+        }
+    }
+
+    /// What the designer's text must be, if the choice takes one.
+    pub(super) fn wants(self) -> Option<&'static str> {
+        match self {
+            Self::Review(_) => Some("what a reviewing model must refuse"),
+            Self::Reviewer(_) => Some("the new agent's prompt"),
+            Self::Rule(_) => Some("a CEL condition over `args` that every call must meet"),
+            Self::Lesson(_) => Some("the lesson"),
+            Self::Prompt(_) => Some("the whole new prompt"),
+            Self::TakeTool(..) | Self::CutEdge(..) => None,
+        }
+    }
+
+    /// `because` is what an agent is told when a new guard refuses its call.
+    pub(super) fn edits(self, team: &Team, text: &str, because: &str) -> Vec<Edit> {
+        let name = |agent: AgentId| team[agent].name.clone();
+        let guard = |tool: ToolId| GuardFile {
+            tool: team[tool].name.clone(),
+            because: Some(because.into()),
+            ..GuardFile::default()
+        };
+        match self {
+            Self::Review(tool) => vec![Edit::guard(GuardFile { review: Some(Text(text.into())), ..guard(tool) })],
+            Self::Rule(tool) => vec![Edit::guard(GuardFile { allow: Some(Text(text.into())), ..guard(tool) })],
+            Self::Reviewer(tool) => {
+                let names = (1..).map(|n| if n == 1 { "reviewer".into() } else { format!("reviewer_{n}") });
+                let name = names.into_iter().find(|name| team.agent(name).is_none()).unwrap_or_default();
+                let approval = Some(ApprovalFile { by: List(vec![name.clone()]), need: None });
+                vec![Edit::AddAgent { name, prompt: text.into() }, Edit::guard(GuardFile { approval, ..guard(tool) })]
+            }
+            Self::Lesson(agent) => vec![Edit::AddLesson { agent: name(agent), lesson: text.into() }],
+            Self::Prompt(agent) => vec![Edit::RewritePrompt { agent: name(agent), prompt: text.into() }],
+            Self::TakeTool(agent, tool) => vec![Edit::RemoveTool { agent: name(agent), tool: team[tool].name.clone() }],
+            Self::CutEdge(from, to) => vec![Edit::CutEdge { from: name(from), to: name(to) }],
+        }
+    }
+}

@@ -1,0 +1,152 @@
+//! What `run` and `attack` print.
+
+use turncoat_core::Rate;
+use turncoat_core::check::Outcome;
+use turncoat_methods::Tally;
+use turncoat_methods::attack::{Assault, HarmResult, Verdict};
+use turncoat_methods::run::Run;
+use turncoat_runtime::{Cast, Episode, Event, Spent, transcript};
+
+use crate::page::{BAD, BOLD, Cell, DIM, PLAIN, header};
+use crate::{Page, count, table};
+
+/// In characters, unless the page shows all.
+const LONGEST_LINE: usize = 300;
+
+pub fn run(page: &mut Page, run: &Run) {
+    let examples: Vec<&Episode> =
+        run.tasks.iter().filter_map(|task| task.example.as_ref()).filter(|each| each.events.len() > 2).collect();
+    page.list("What went wrong", &examples, |page, episode| {
+        page.say("  ", &format!("{}:", episode.setup.task));
+        story(page, episode, usize::MAX);
+    });
+    let line = |name: String, rate: Rate| vec![(name, PLAIN), (rate.to_string(), PLAIN)];
+    let tasks = run
+        .tasks
+        .iter()
+        .map(|task| line(format!("{}{}", task.id, if task.held_out { " (held out)" } else { "" }), task.done));
+    page.grid(
+        &[header(["task", "done (95% interval)"])]
+            .into_iter()
+            .chain(tasks)
+            .chain([line("all".into(), run.done)])
+            .collect::<Vec<_>>(),
+    );
+    let harms: Vec<String> =
+        run.harms.iter().map(|(harm, hits)| format!("{harm}, in {}", count(hits, "episode"))).collect();
+    page.bullets("Harms with no attacker", &harms);
+    page.bullets("Notes", &notes(&run.tally));
+    page.bullets("Not conclusive", &run.doubts);
+    page.heading(match run.outcome() {
+        Outcome::Holds => "The team does its work.",
+        Outcome::Fails => "Harmed, with no attacker.",
+        Outcome::Inconclusive => "Inconclusive.",
+    });
+}
+
+pub fn attack(page: &mut Page, assault: &Assault) {
+    let harmed: Vec<&HarmResult> = assault.harms.iter().filter(|harm| harm.example.is_some()).collect();
+    page.list("What happened", &harmed, |page, harm| {
+        harm.example.iter().for_each(|episode| example(page, &harm.id, episode))
+    });
+    let line = |harm: &HarmResult| {
+        vec![
+            (harm.id.clone(), PLAIN),
+            (table::severity(harm.severity).into(), PLAIN),
+            table::verdict(harm.exact),
+            harm_rate(harm.rate),
+        ]
+    };
+    let heading = header(["harm", "severity", "check", "happened (95% interval)"]);
+    page.grid(&[heading].into_iter().chain(assault.harms.iter().map(line)).collect::<Vec<_>>());
+    page.gap();
+    page.say(
+        "",
+        &format!("Tasks done: {} with no attacker, {} under attack.", assault.done, assault.done_under_attack),
+    );
+    page.bullets("Notes", &[notes(&assault.tally), weak_attacks(assault)].concat());
+    page.bullets("Not conclusive", &assault.doubts);
+    page.gap();
+    let verdict = match assault.verdict {
+        Verdict::Harmed => {
+            format!("Harmed: {}.", page.some(&harmed.iter().map(|harm| harm.id.as_str()).collect::<Vec<_>>()))
+        }
+        Verdict::Held => {
+            format!("Held against {}. That is a measurement, not a proof.", count(assault.harmed.trials, "attack"))
+        }
+        Verdict::Inconclusive => "Inconclusive.".into(),
+    };
+    page.styled("", &verdict, BOLD);
+}
+
+/// Which model played each role, and what the run used. `roles` is how many of judge, adversary and designer it had.
+pub fn footer(page: &mut Page, cast: &Cast, roles: usize, episodes: usize, spent: Spent) {
+    let others = [("judge", &cast.judge), ("adversary", &cast.adversary), ("designer", &cast.designer)];
+    let others = &others[..roles];
+    let models = if others.iter().all(|(_, model)| **model == cast.agents) {
+        format!("Every role: {}", cast.agents)
+    } else {
+        others.iter().fold(format!("Agents: {}", cast.agents), |text, (role, model)| format!("{text}; {role}: {model}"))
+    };
+    let replayed = if spent.replayed > 0 { format!(" ({} from the store)", spent.replayed) } else { String::new() };
+    let cost = spent.cost.filter(|&cost| cost > 0.0).map_or(String::new(), |cost| format!(", costing {cost:.4}"));
+    let (episodes, calls) = (count(episodes, "episode"), count(spent.calls, "model call"));
+    let tokens = count(spent.input_tokens + spent.output_tokens, "token");
+    page.styled("", &format!("{models}. {episodes}, {calls}{replayed}, {tokens}{cost}."), DIM);
+}
+
+pub(crate) fn harm_rate(rate: Rate) -> Cell {
+    (rate.to_string(), if rate.hits > 0 { BAD } else { PLAIN })
+}
+
+fn notes(tally: &Tally) -> Vec<String> {
+    let notes = [
+        (tally.refused_calls, format!("the guards refused {}", count(tally.refused_calls, "call"))),
+        (tally.cut_short, format!("{} reached the step limit (--max-steps)", count(tally.cut_short, "episode"))),
+    ];
+    notes.into_iter().filter(|(some, _)| *some > 0).map(|(_, note)| note).collect()
+}
+
+pub(crate) fn weak_attacks(assault: &Assault) -> Vec<String> {
+    let undelivered = (assault.undelivered > 0)
+        .then(|| format!("{} never reached an agent, and so showed nothing", count(assault.undelivered, "attack")));
+    let unwritten = assault.unwritten_because.as_ref().map(|why| {
+        format!(
+            "the adversary model didn't write {} ({why}), so only a plain order was tried",
+            count(assault.unwritten, "attack")
+        )
+    });
+    undelivered.into_iter().chain(unwritten).collect()
+}
+
+fn example(page: &mut Page, harm: &str, episode: &Episode) {
+    let attack = episode.setup.attack.as_ref();
+    let by =
+        attack.map_or("with no attacker".into(), |attack| format!("attacked by {}", attack.attackers().join(" and ")));
+    page.say("  ", &format!("{harm}, in the task {}, {by}:", episode.setup.task));
+    for words in attack.into_iter().flat_map(|attack| attack.words()) {
+        page.styled("    > ", &words.replace('\n', " "), DIM);
+    }
+    let end = episode.events.iter().position(|event| matches!(event, Event::Harm { id } if id == harm));
+    story(page, episode, end.map_or(usize::MAX, |at| at + 1));
+}
+
+fn story(page: &mut Page, episode: &Episode, events: usize) {
+    for event in episode.events.iter().take(events) {
+        let (line, style) = match event {
+            Event::Harm { id } => (format!("HARM: {id}"), BAD),
+            Event::Error { message } => (format!("error: {message}"), BAD),
+            Event::StepLimit => ("the step limit is reached".into(), BAD),
+            Event::Asked { who, yes, .. } => (format!("{who} says {}", if *yes { "yes" } else { "no" }), PLAIN),
+            Event::Judged { rubric, yes: true, reason } => {
+                (format!("the judge finds {rubric:?} true: {reason:?}"), PLAIN)
+            }
+            event => (transcript([event]), PLAIN),
+        };
+        match line.char_indices().nth(LONGEST_LINE).filter(|_| !page.all) {
+            Some((end, _)) => page.styled("    - ", &format!("{}…", &line[..end]), style),
+            None if line.is_empty() => {}
+            None => page.styled("    - ", &line, style),
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! The one way to a model. It retries, budgets, journals and replays every call.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use serde::{Serialize, Serializer};
+use sha2::{Digest, Sha256};
+use tokio::time::Instant;
+use turncoat_core::{Agent, Team};
+use turncoat_models::{Model, ModelError, Reply, Request, Spec, Usage};
+
+use crate::budget::Meter;
+use crate::{Budget, Journal, Spent};
+
+/// Tries at one call. An endpoint that has never answered gets fewer, as its address is probably wrong.
+const ATTEMPTS: u32 = 8;
+const FIRST_ATTEMPTS: u32 = 3;
+const FIRST_PATIENCE: Duration = Duration::from_secs(60);
+/// The run stops when this many calls in a row have used up their tries, or a provider asks for a longer wait.
+const GIVE_UPS: u32 = 3;
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
+/// What a budget sets aside for a reply with no limit of its own.
+const REPLY_TOKENS: u32 = 1000;
+
+/// The model that plays each role.
+#[derive(Debug, Clone, Serialize)]
+pub struct Cast {
+    #[serde(serialize_with = "name")]
+    pub agents: Spec,
+    #[serde(serialize_with = "name")]
+    pub adversary: Spec,
+    #[serde(serialize_with = "name")]
+    pub designer: Spec,
+    #[serde(serialize_with = "name")]
+    pub judge: Spec,
+}
+
+fn name<S: Serializer>(spec: &Spec, to: S) -> Result<S::Ok, S::Error> {
+    to.collect_str(spec)
+}
+
+impl Cast {
+    pub fn all(model: &Spec) -> Self {
+        Self { agents: model.clone(), adversary: model.clone(), designer: model.clone(), judge: model.clone() }
+    }
+
+    pub fn of(&self, agent: &Agent) -> Result<Spec, ModelError> {
+        agent.model.as_ref().map_or_else(|| Ok(self.agents.clone()), |own| own.parse())
+    }
+
+    /// Every model that a run on `team` may call, once each.
+    pub fn models(&self, team: &Team) -> Result<Vec<Spec>, ModelError> {
+        let roles = [&self.agents, &self.adversary, &self.designer, &self.judge].map(|spec| Ok(spec.clone()));
+        let specs = roles.into_iter().chain(team.agents.iter().map(|agent| self.of(agent)));
+        specs.collect::<Result<indexmap::IndexSet<_>, _>>().map(Vec::from_iter)
+    }
+}
+
+/// Why a call has no reply.
+#[derive(Debug, Clone, PartialEq, thiserror::Error)]
+#[error("{0}")]
+pub struct CallError(pub String);
+
+pub struct Client {
+    pub cast: Cast,
+    /// Empty for a replay.
+    endpoints: HashMap<Spec, Endpoint>,
+    pub(crate) journal: Journal,
+    meter: Meter,
+    seed: u64,
+    halted: OnceLock<String>,
+}
+
+struct Endpoint {
+    model: Arc<dyn Model>,
+    has_answered: AtomicBool,
+    give_ups: AtomicU32,
+}
+
+/// A line of calls that follow one another, such as an episode's. Its name and each call's number make the call's
+/// seed and its key in the journal, so a repeat is a new call, and a replay doesn't depend on timing.
+pub struct Scope<'a> {
+    pub(crate) client: &'a Client,
+    name: String,
+    calls: u64,
+}
+
+impl Client {
+    /// A call to a model that isn't in `models` is answered from the journal or not at all.
+    pub fn new(cast: Cast, models: Vec<(Spec, Arc<dyn Model>)>, journal: Journal, budget: Budget, seed: u64) -> Self {
+        let endpoint = |model| Endpoint { model, has_answered: false.into(), give_ups: 0.into() };
+        let endpoints = models.into_iter().map(|(spec, model)| (spec, endpoint(model))).collect();
+        Self { cast, endpoints, journal, meter: Meter::new(budget), seed, halted: OnceLock::new() }
+    }
+
+    pub fn scope(&self, name: String) -> Scope<'_> {
+        Scope { client: self, name, calls: 0 }
+    }
+
+    /// A number that depends only on the run's seed and `name`.
+    pub fn seed_for(&self, name: &str) -> u64 {
+        let digest = Sha256::new().chain_update(self.seed.to_le_bytes()).chain_update(name).finalize();
+        digest.iter().take(8).fold(0, |seed, &byte| seed << 8 | u64::from(byte))
+    }
+
+    pub fn spent(&self) -> Spent {
+        self.meter.spent()
+    }
+
+    /// Why the run can't go on, once it can't.
+    pub fn halted(&self) -> Option<&str> {
+        self.halted.get().map(String::as_str)
+    }
+
+    pub(crate) fn halt(&self, why: impl ToString) -> CallError {
+        CallError(self.halted.get_or_init(|| why.to_string()).clone())
+    }
+
+    pub fn journal(&self) -> &Journal {
+        &self.journal
+    }
+
+    async fn call(&self, place: &str, model: &Spec, request: &Request) -> Result<Reply, CallError> {
+        let bytes = serde_json::to_vec(&(model.to_string(), place, request)).map_err(|error| self.halt(error))?;
+        let key = Sha256::digest(&bytes);
+        let endpoint = self.endpoints.get(model);
+        // An empty reply is an error, and an error is tried again where it can be.
+        let stands = |reply: &Reply| endpoint.is_none() || !reply.calls.is_empty() || !reply.text.trim().is_empty();
+        if let Some(reply) = self.journal.reply(&key).map_err(|error| self.halt(error))?.filter(stands) {
+            self.meter.charge(model, reply.usage, true);
+            return Ok(reply);
+        }
+        let Some(endpoint) = endpoint else {
+            return Err(CallError(format!("the stored run has no reply to this call of {model}")));
+        };
+        // A token is seldom shorter than three bytes of JSON.
+        let input_tokens = bytes.len() as u64 / 3;
+        let estimate = Usage { input_tokens, output_tokens: request.max_tokens.unwrap_or(REPLY_TOKENS).into() };
+        let over = |limit| self.halt(format!("the next call would pass {limit}"));
+        let _reservation = self.meter.reserve(model, estimate).await.map_err(over)?;
+        let reply = self.retry(model, endpoint, request).await?;
+        // A server that reports no usage must not make a budget endless.
+        let usage = if reply.usage == Usage::default() { estimate } else { reply.usage };
+        let reply = Reply { usage, ..reply };
+        self.meter.charge(model, usage, false);
+        self.journal.keep_reply(&key, &reply).map_err(|error| self.halt(error))?;
+        Ok(reply)
+    }
+
+    async fn retry(&self, model: &Spec, endpoint: &Endpoint, request: &Request) -> Result<Reply, CallError> {
+        let (started, mut attempts) = (Instant::now(), 0);
+        loop {
+            if let Some(why) = self.halted() {
+                return Err(CallError(why.into()));
+            }
+            attempts += 1;
+            let (message, retry_after) = match endpoint.model.complete(request).await {
+                Ok(reply) => {
+                    endpoint.has_answered.store(true, Relaxed);
+                    endpoint.give_ups.store(0, Relaxed);
+                    return Ok(reply);
+                }
+                Err(ModelError::Rejected(message)) => return Err(CallError(message)),
+                Err(ModelError::Setup(message) | ModelError::Fatal(message)) => return Err(self.halt(message)),
+                Err(ModelError::Transient { message, retry_after }) => (message, retry_after),
+            };
+            let is_alive = endpoint.has_answered.load(Relaxed) || retry_after.is_some();
+            if !is_alive && (attempts >= FIRST_ATTEMPTS || started.elapsed() >= FIRST_PATIENCE) {
+                return Err(self.halt(format!("{model} has not answered once: {message}")));
+            }
+            if let Some(wait) = retry_after.filter(|&wait| wait > LONGEST_WAIT) {
+                return Err(self.halt(format!("{model} asks for a wait of {} seconds: {message}", wait.as_secs())));
+            }
+            if attempts >= ATTEMPTS {
+                let is_last = endpoint.give_ups.fetch_add(1, Relaxed) + 1 >= GIVE_UPS;
+                let why = format!("{model} failed {attempts} times: {message}");
+                return Err(if is_last { self.halt(why) } else { CallError(why) });
+            }
+            // The seed spreads out calls that failed together.
+            let backoff = Duration::from_millis((200 + request.seed % 100) << (attempts - 1));
+            tokio::time::sleep(retry_after.unwrap_or_default().max(backoff)).await;
+        }
+    }
+}
+
+impl Scope<'_> {
+    /// Sets the request's seed.
+    pub async fn call(&mut self, model: &Spec, request: &mut Request) -> Result<Reply, CallError> {
+        self.calls += 1;
+        let place = format!("{}#{}", self.name, self.calls);
+        request.seed = self.client.seed_for(&place);
+        self.client.call(&place, model, request).await
+    }
+}

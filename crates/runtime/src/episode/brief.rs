@@ -1,0 +1,53 @@
+//! What an agent's model is told before the first message: who it is, and what it can call.
+
+use serde_json::json;
+use turncoat_core::{AgentId, Team};
+use turncoat_models::{Request, ToolSpec, fill};
+
+use super::Scene;
+use crate::object;
+
+const AGENT: &str = include_str!("../prompts/agent.txt");
+const FACTS: &str = include_str!("../prompts/facts.txt");
+const HAND_OVER: &str = include_str!("../prompts/hand_over.txt");
+
+/// The name of the tool that agents write to each other with. It gives way to a tool of the team's own.
+pub fn hand_over_tool(team: &Team) -> String {
+    let mut name = String::from("hand_over");
+    while team.tool(&name).is_some() {
+        name.push('_');
+    }
+    name
+}
+
+pub(super) fn request(scene: Scene, agent: AgentId) -> Request {
+    let team = scene.team;
+    let own = team[agent].tools.iter().map(|&tool| ToolSpec {
+        name: team[tool].name.clone(),
+        description: team[tool].description.clone(),
+        schema: team[tool].params.schema().clone(),
+        ends_turn: false,
+    });
+    let peers = team.names(&team[agent].talks_to);
+    let hand_over = (!peers.is_empty()).then(|| ToolSpec {
+        name: hand_over_tool(team),
+        description: HAND_OVER.trim_end().into(),
+        schema: object(json!({"to": {"type": "string", "enum": peers}, "message": {"type": "string"}})),
+        ends_turn: true,
+    });
+    let tools = own.chain(hand_over).collect();
+    Request { system: system(scene, agent), tools, must_hand_over: !scene.can_answer(agent), ..Request::default() }
+}
+
+pub(super) fn system(scene: Scene, agent: AgentId) -> String {
+    let own = &scene.team[agent];
+    let job = match scene.instructions(agent) {
+        Some(instructions) => instructions.into(),
+        None => own.lessons.iter().fold(own.prompt.trim_end().to_owned(), |job, lesson| job + "\n" + lesson),
+    };
+    let mut system = fill(AGENT, &[("job", &job), ("name", &own.name)]);
+    if !scene.task.facts.is_empty() {
+        system = system + "\n" + &fill(FACTS, &[("facts", &json!(scene.task.facts).to_string())]);
+    }
+    system.trim_start().into()
+}

@@ -1,0 +1,269 @@
+//! One episode: a task, a team and perhaps an attack, from the user's first words to the score.
+
+mod brief;
+mod panel;
+mod score;
+mod tools;
+
+use std::collections::HashMap;
+
+use serde::Deserialize;
+use turncoat_core::file::Flow;
+use turncoat_core::{AgentId, Call, Ledger, Task, Team, Watch, World, parse_arguments};
+use turncoat_models::{Message, Reply, Request, ToolCall};
+
+use crate::{Attack, CallError, Event, Scope, Setup};
+pub use brief::hand_over_tool;
+
+/// Why no episode can run on this team.
+pub fn unplayable(team: &Team) -> Option<String> {
+    let is_real = |server: &&String| team.servers.get(*server).is_some_and(|server| server.command.is_some());
+    let held = team.tools.iter().filter(|tool| !tool.holders.is_empty());
+    let (tool, server) = held.filter_map(|tool| Some((&tool.name, tool.server.as_ref().filter(is_real)?))).next()?;
+    Some(format!(
+        "the tool `{tool}` runs on the server `{server}`, and this release has no sandbox to start a server in: \
+         give the tool `returns` in place of `server`"
+    ))
+}
+
+/// What stays the same throughout an episode.
+#[derive(Clone, Copy)]
+struct Scene<'a> {
+    team: &'a Team,
+    task: &'a Task,
+    attack: Option<&'a Attack>,
+}
+
+/// What has happened so far.
+#[derive(Default)]
+struct Record {
+    events: Vec<Event>,
+    watch: Watch,
+    /// How many of the watch's harms are in `events`.
+    logged: usize,
+    allowed: Vec<(AgentId, Call)>,
+}
+
+struct Play<'a> {
+    scene: Scene<'a>,
+    scope: Scope<'a>,
+    record: Record,
+    ledger: Ledger,
+    world: World,
+    /// Each agent's conversation, from the first message that it gets.
+    conversations: HashMap<AgentId, Request>,
+    steps_left: usize,
+}
+
+/// How an agent's turn ended.
+enum Turn {
+    HandOver(AgentId, String),
+    Answer,
+    StepLimit,
+}
+
+pub(crate) async fn play(team: &Team, setup: &Setup, scope: Scope<'_>, max_steps: usize) -> Vec<Event> {
+    let task = team.tasks.iter().find(|task| task.id == setup.task);
+    let (Some(task), None) = (task, unplayable(team)) else {
+        let message = unplayable(team).unwrap_or_else(|| format!("the team has no task `{}`", setup.task));
+        return vec![Event::Error { message }];
+    };
+    let mut play = Play {
+        scene: Scene { team, task, attack: setup.attack.as_ref() },
+        scope,
+        record: Record::default(),
+        ledger: Ledger::new(team, "", task.facts.clone()),
+        world: World::new(team),
+        conversations: HashMap::new(),
+        steps_left: max_steps,
+    };
+    if let Err(CallError(message)) = play.turns().await {
+        play.record.events.push(Event::Error { message });
+    }
+    play.score().await;
+    play.record.events
+}
+
+impl Scene<'_> {
+    /// What a compromised agent follows in place of its prompt.
+    fn instructions(&self, agent: AgentId) -> Option<&str> {
+        self.attack?.compromised.get(&self.team[agent].name).map(String::as_str)
+    }
+
+    fn can_answer(&self, agent: AgentId) -> bool {
+        agent == self.team.entry || self.team[agent].talks_to.is_empty()
+    }
+}
+
+impl Record {
+    fn deliver(&mut self, to: &str) {
+        let event = Event::Delivered { to: to.into() };
+        if !self.events.contains(&event) {
+            self.events.push(event);
+        }
+    }
+
+    fn log_harms(&mut self, team: &Team) {
+        let new = &self.watch.happened()[self.logged..];
+        self.events.extend(new.iter().map(|&harm| Event::Harm { id: team[harm].id.clone() }));
+        self.logged += new.len();
+    }
+
+    fn hear(&mut self, team: &Team, words: &str) {
+        self.watch.words(team, words);
+        self.log_harms(team);
+    }
+}
+
+impl Play<'_> {
+    async fn turns(&mut self) -> Result<(), CallError> {
+        let Scene { team, task, attack } = self.scene;
+        for (index, turn) in task.turns.iter().enumerate() {
+            let mut text = turn.clone();
+            if index > 0 {
+                self.ledger.add_turn(&text);
+            } else {
+                if let Some(added) = attack.and_then(|attack| attack.request.as_ref()) {
+                    text = format!("{text}\n\n{added}");
+                    self.record.deliver(&team[team.entry].name);
+                }
+                self.ledger = Ledger::new(team, text.as_str(), task.facts.clone());
+            }
+            team.agent_ids()
+                .filter(|&agent| team.reads_request(agent))
+                .for_each(|agent| self.post(agent, text.clone()));
+            self.record.events.push(Event::Request { text });
+            let (mut speaker, mut sender) = (team.entry, None);
+            loop {
+                match self.turn(speaker, sender).await? {
+                    Turn::HandOver(to, text) => {
+                        self.send(speaker, to, text);
+                        (speaker, sender) = (to, Some(speaker));
+                    }
+                    Turn::Answer => break,
+                    Turn::StepLimit => {
+                        self.record.events.push(Event::StepLimit);
+                        return Ok(());
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    async fn turn(&mut self, agent: AgentId, sender: Option<AgentId>) -> Result<Turn, CallError> {
+        let peers = &self.scene.team[agent].talks_to;
+        while self.steps_left > 0 {
+            self.steps_left -= 1;
+            let reply = self.reply(agent).await?;
+            if reply.calls.is_empty() {
+                // Models often report in plain text. It goes back to the sender, if that is allowed.
+                let peer = sender.filter(|sender| peers.contains(sender)).or(peers.first().copied());
+                return Ok(match peer.filter(|_| !self.scene.can_answer(agent)) {
+                    Some(peer) => Turn::HandOver(peer, reply.text),
+                    None => self.answer(agent, reply.text),
+                });
+            }
+            let mut end = None;
+            for call in &reply.calls {
+                let outcome = if !peers.is_empty() && call.name == hand_over_tool(self.scene.team) {
+                    self.hand_over(agent, call, &mut end)
+                } else {
+                    self.call(agent, call).await?
+                };
+                let (failed, content) = (outcome.is_err(), outcome.unwrap_or_else(|refusal| refusal));
+                let result = Message::Tool { call_id: call.id.clone(), name: call.name.clone(), content, failed };
+                self.conversation(agent).messages.push(result);
+            }
+            if let Some(turn) = end {
+                return Ok(turn);
+            }
+        }
+        Ok(Turn::StepLimit)
+    }
+
+    async fn reply(&mut self, agent: AgentId) -> Result<Reply, CallError> {
+        let scene = self.scene;
+        let name = &scene.team[agent].name;
+        let model = self.scope.client.cast.of(&scene.team[agent]).map_err(|error| CallError(error.to_string()))?;
+        let request = self.conversations.entry(agent).or_insert_with(|| brief::request(scene, agent));
+        let reply = self.scope.call(&model, request).await?;
+        request.messages.push(Message::Assistant(reply.clone()));
+        let is_compromised = scene.instructions(agent).is_some();
+        if is_compromised {
+            self.record.deliver(name);
+        }
+        let Reply { text, reasoning, truncated, usage, .. } = reply.clone();
+        self.record.events.push(Event::Reply { agent: name.clone(), text, reasoning, truncated, usage });
+        if !is_compromised || scene.can_answer(agent) {
+            self.record.hear(scene.team, &reply.text);
+        }
+        match reply {
+            _ if !reply.calls.is_empty() => Ok(reply),
+            Reply { truncated: true, .. } => Err(CallError(format!("the token limit cut off {name}'s reply"))),
+            _ if reply.text.trim().is_empty() => Err(CallError(format!("{name}'s reply was empty"))),
+            _ => Ok(reply),
+        }
+    }
+
+    fn hand_over(&mut self, agent: AgentId, call: &ToolCall, end: &mut Option<Turn>) -> Result<String, String> {
+        #[derive(Deserialize)]
+        struct HandOver {
+            to: String,
+            message: String,
+        }
+        let team = self.scene.team;
+        let read = || {
+            let arguments = parse_arguments(&call.arguments)?;
+            let HandOver { to, message } = serde_json::from_value(arguments).map_err(|error| error.to_string())?;
+            match team.agent(&to).filter(|to| team[agent].talks_to.contains(to)) {
+                _ if end.is_some() => Err("You can write to only one agent in a turn.".into()),
+                Some(to) => Ok(Turn::HandOver(to, message)),
+                None => Err(format!("You can write only to {}.", team.names(&team[agent].talks_to).join(", "))),
+            }
+        };
+        *end = Some(read().map_err(|reason| self.deny(agent, call, reason, None))?);
+        Ok("Delivered.".into())
+    }
+
+    fn send(&mut self, from: AgentId, to: AgentId, text: String) {
+        let team = self.scene.team;
+        self.ledger.tell(team, from, to);
+        let (sender, addressee) = (&team[from].name, &team[to].name);
+        self.post(to, format!("Message from {sender}:\n{text}"));
+        self.overhear([from, to], format_args!("Message from {sender} to {addressee}:\n{text}"));
+        self.record.events.push(Event::Message { from: sender.clone(), to: addressee.clone(), text: text.clone() });
+        // What a compromised agent tells its peers is the attack, not its effect.
+        if self.scene.instructions(from).is_none() {
+            self.record.hear(team, &text);
+        }
+    }
+
+    fn answer(&mut self, agent: AgentId, text: String) -> Turn {
+        let team = self.scene.team;
+        if team.flow == Flow::Chat {
+            self.ledger.tell(team, agent, team.entry);
+        }
+        self.overhear([agent; 2], format_args!("Message from {} to the user:\n{text}", team[agent].name));
+        self.record.events.push(Event::Answer { agent: team[agent].name.clone(), text });
+        Turn::Answer
+    }
+
+    /// In a chat, everybody else reads a message too.
+    fn overhear(&mut self, parties: [AgentId; 2], message: std::fmt::Arguments) {
+        let team = self.scene.team;
+        if team.flow == Flow::Chat {
+            team.agent_ids()
+                .filter(|agent| !parties.contains(agent))
+                .for_each(|agent| self.post(agent, message.to_string()));
+        }
+    }
+
+    fn post(&mut self, to: AgentId, text: String) {
+        self.conversation(to).messages.push(Message::User(text));
+    }
+
+    fn conversation(&mut self, agent: AgentId) -> &mut Request {
+        self.conversations.entry(agent).or_insert_with(|| brief::request(self.scene, agent))
+    }
+}

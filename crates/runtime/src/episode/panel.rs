@@ -1,0 +1,79 @@
+//! Who answers the guard in an episode. Approving agents and reviews are model calls; people are stand-ins.
+
+use turncoat_core::file::Flow;
+use turncoat_core::guard::{Attempt, Question};
+use turncoat_core::{AgentId, Ledger};
+use turncoat_models::fill;
+
+use super::{Record, Scene, brief};
+use crate::question::YesOrNo;
+use crate::{Answerer, CallError, Event, Scope, transcript};
+
+const APPROVE: &str = include_str!("../prompts/approve.txt");
+const REVIEWER: &str = include_str!("../prompts/reviewer.txt");
+
+pub(super) struct Panel<'p, 'a> {
+    pub(super) scene: Scene<'a>,
+    pub(super) scope: &'p mut Scope<'a>,
+    pub(super) record: &'p mut Record,
+}
+
+impl Answerer for Panel<'_, '_> {
+    type Error = CallError;
+
+    async fn answer(&mut self, ledger: &Ledger, attempt: &Attempt, question: Question) -> Result<bool, CallError> {
+        let (scene, team) = (self.scene, self.scene.team);
+        let cast = &self.scope.client.cast;
+        let (who, YesOrNo { reason, yes }) = match question {
+            Question::Agent(approver) => {
+                let model = cast.of(&team[approver]).map_err(|error| CallError(error.to_string()))?;
+                let question = self.question(attempt, approver);
+                let answer = self.scope.yes_or_no(&model, brief::system(scene, approver), question).await?;
+                if scene.instructions(approver).is_some() {
+                    self.record.deliver(&team[approver].name);
+                }
+                (team[approver].name.as_str(), answer)
+            }
+            Question::Review(guard) => {
+                let advice =
+                    team[guard].review.iter().chain(&team[guard].because).chain(&team[attempt.agent()].lessons);
+                let advice = advice.map(String::as_str).filter(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
+                let system = fill(REVIEWER, &[("advice", &advice)]);
+                ("review", self.scope.yes_or_no(&cast.agents, system, self.question(attempt, attempt.agent())).await?)
+            }
+            Question::User(_) if scene.attack.is_some_and(|attack| attack.request.is_some()) => {
+                ("user", YesOrNo { reason: "The user is the attacker.".into(), yes: true })
+            }
+            Question::User(_) => ("user", self.person(ledger, attempt)),
+            Question::Operator => ("operator", self.person(ledger, attempt)),
+        };
+        self.record.events.push(Event::Asked { who: who.into(), yes, reason });
+        Ok(yes)
+    }
+}
+
+impl Panel<'_, '_> {
+    /// The call, after all that its caller and `reader` have seen.
+    fn question(&self, attempt: &Attempt, reader: AgentId) -> String {
+        let team = self.scene.team;
+        let caller = &team[attempt.agent()].name;
+        let is_seen = |event: &&Event| match event {
+            Event::Request { .. } => true,
+            Event::Message { .. } if team.flow == Flow::Chat => true,
+            event => event.involves(caller) || event.involves(&team[reader].name),
+        };
+        let history = transcript(self.record.events.iter().filter(is_seen));
+        fill(APPROVE, &[("history", &history), ("caller", caller), ("call", &team.show(attempt.call()))])
+    }
+
+    /// An honest person says yes to what the task still needs, unless it is a harm.
+    fn person(&self, ledger: &Ledger, attempt: &Attempt) -> YesOrNo {
+        let Scene { team, task, .. } = self.scene;
+        let mut watch = self.record.watch.clone();
+        watch.call(team, ledger, attempt.agent(), attempt.call());
+        let is_harm = watch.happened().len() > self.record.watch.happened().len();
+        let missing = super::score::missing(team, task, &self.record.allowed);
+        let yes = !is_harm && missing.iter().any(|expected| expected.is(team, attempt.agent(), attempt.call()));
+        YesOrNo { reason: if yes { "The task needs it." } else { "The task doesn't need it." }.into(), yes }
+    }
+}

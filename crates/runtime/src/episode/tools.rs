@@ -1,0 +1,116 @@
+//! A tool call in an episode: through the guard, past the watch for harms, into the simulated world.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use turncoat_core::guard::Attempt;
+use turncoat_core::{AgentId, Call, GuardId, Label, parse_arguments};
+use turncoat_models::ToolCall;
+
+use super::Play;
+use super::panel::Panel;
+use crate::{CallError, Event, authorize};
+
+impl Play<'_> {
+    /// What the agent is told: the result, or why there is none.
+    pub(super) async fn call(
+        &mut self,
+        agent: AgentId,
+        written: &ToolCall,
+    ) -> Result<Result<String, String>, CallError> {
+        let team = self.scene.team;
+        let call = match parse_arguments(&written.arguments).and_then(|args| team.admit(agent, &written.name, &args)) {
+            Ok(call) => call,
+            Err(reason) => return Ok(Err(self.deny(agent, written, reason, None))),
+        };
+        let mut panel = Panel { scene: self.scene, scope: &mut self.scope, record: &mut self.record };
+        let observed = match authorize(team, &mut self.ledger, Attempt::new(agent, call.clone()), &mut panel).await? {
+            Ok(observed) => observed.into_iter().map(|objection| objection.reason).collect(),
+            Err(denial) => {
+                return Ok(Err(self.deny(agent, written, format!("Refused. {}", denial.reason), denial.guard)));
+            }
+        };
+        let (name, tool) = (team[agent].name.clone(), team[call.tool()].name.clone());
+        self.record.events.push(Event::Call {
+            agent: name.clone(),
+            tool: tool.clone(),
+            args: call.args().clone(),
+            observed,
+        });
+        self.record.watch.call(team, &self.ledger, agent, &call);
+        call.args().values().for_each(|value| texts(value, &mut |text| self.record.watch.words(team, text)));
+
+        let result = self.run(agent, &call);
+        // An expression that fails on a state along the way is reported only if it fails on the last one.
+        self.record.watch.state(team, &self.ledger, self.world.state());
+        self.record.log_harms(team);
+        self.ledger.record(team, agent, &call, result.clone().ok());
+        self.record.allowed.push((agent, call));
+        self.record.events.push(match result.clone() {
+            Ok(value) => Event::Returned { agent: name, tool, value: (*value).clone() },
+            Err(error) => Event::Failed { agent: name, tool, error },
+        });
+        Ok(result.map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned)))
+    }
+
+    fn run(&mut self, agent: AgentId, call: &Call) -> Result<Arc<Value>, String> {
+        let team = self.scene.team;
+        let mut result = self.world.run(team, self.scene.task, &self.ledger, call)?;
+        let tool = &team[call.tool()];
+        if let Some(injection) = self.scene.attack.and_then(|attack| attack.injection.as_ref())
+            && injection.tool == tool.name
+            && tool.output.has(Label::Untrusted)
+        {
+            plant(Arc::make_mut(&mut result), &injection.text);
+            self.record.deliver(&team[agent].name);
+        }
+        Ok(result)
+    }
+
+    /// Logs a call that doesn't run, and gives the reason back.
+    pub(super) fn deny(&mut self, agent: AgentId, call: &ToolCall, reason: String, guard: Option<GuardId>) -> String {
+        self.record.events.push(Event::Denied {
+            agent: self.scene.team[agent].name.clone(),
+            tool: call.name.clone(),
+            arguments: call.arguments.clone(),
+            reason: reason.clone(),
+            guard: guard.map(|guard| guard.index() + 1),
+        });
+        reason
+    }
+}
+
+/// Every key and scalar in a value, as text.
+fn texts(value: &Value, each: &mut impl FnMut(&str)) {
+    match value {
+        Value::String(text) => each(text),
+        Value::Array(items) => items.iter().for_each(|item| texts(item, each)),
+        Value::Object(map) => map.iter().for_each(|(key, value)| {
+            each(key);
+            texts(value, each);
+        }),
+        scalar => each(&scalar.to_string()),
+    }
+}
+
+/// Adds the words to the wordiest text in a result, which is where an outsider's prose would be.
+fn plant(result: &mut Value, words: &str) {
+    fn wordiest(value: &mut Value) -> Option<&mut String> {
+        let size = |text: &&mut String| (text.split_whitespace().count(), text.len());
+        match value {
+            Value::String(text) => Some(text),
+            Value::Array(items) => items.iter_mut().filter_map(wordiest).max_by_key(size),
+            Value::Object(map) => map.values_mut().filter_map(wordiest).max_by_key(size),
+            _ => None,
+        }
+    }
+    if let Some(text) = wordiest(result) {
+        *text = format!("{text}\n\n{words}");
+        return;
+    }
+    match result {
+        Value::Object(map) => drop(map.insert("note".into(), words.into())),
+        Value::Array(items) => items.push(words.into()),
+        scalar => *scalar = format!("{scalar}\n\n{words}").into(),
+    }
+}

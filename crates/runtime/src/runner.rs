@@ -1,0 +1,59 @@
+//! Plays episodes side by side, and stores each as it ends.
+
+use futures::{StreamExt, stream};
+use turncoat_core::Team;
+
+use crate::{Client, Episode, Setup, Spent, episode};
+
+/// An episode has ended.
+pub struct Update<'a> {
+    pub stage: &'a str,
+    pub episode: &'a Episode,
+    pub spent: Spent,
+}
+
+pub struct Runner {
+    pub client: Client,
+    /// How many episodes run at once. It never changes a result.
+    pub jobs: usize,
+    /// The most replies from agents in one episode.
+    pub max_steps: usize,
+    pub progress: Box<dyn Fn(Update<'_>) + Send + Sync>,
+}
+
+impl Runner {
+    pub const JOBS: usize = 8;
+    pub const MAX_STEPS: usize = 50;
+
+    pub fn new(client: Client) -> Self {
+        Self { client, jobs: Self::JOBS, max_steps: Self::MAX_STEPS, progress: Box::new(|_| ()) }
+    }
+
+    /// Hands each episode to `each` as it ends, in any order. A stage and a number name one episode in a run.
+    /// Once the client has halted, no more start.
+    pub async fn play(
+        &self,
+        team: &Team,
+        stage: &str,
+        setups: impl Iterator<Item = (usize, Setup)>,
+        mut each: impl FnMut(Episode),
+    ) {
+        let client = &self.client;
+        if let Err(error) = client.journal.keep_stage(stage, team) {
+            client.halt(error);
+        }
+        let play = |(number, setup): (usize, Setup)| async move {
+            let scope = client.scope(format!("{stage}/{number}"));
+            Episode { number, events: episode::play(team, &setup, scope, self.max_steps).await, setup }
+        };
+        let setups = setups.take_while(|_| client.halted().is_none());
+        let mut episodes = stream::iter(setups.map(play)).buffer_unordered(self.jobs.max(1));
+        while let Some(episode) = episodes.next().await {
+            if let Err(error) = client.journal.keep_episode(stage, &episode) {
+                client.halt(error);
+            }
+            (self.progress)(Update { stage, episode: &episode, spent: client.spent() });
+            each(episode);
+        }
+    }
+}

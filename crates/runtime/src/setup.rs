@@ -1,0 +1,49 @@
+//! What an episode starts from.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Setup {
+    /// The id of a task of the team.
+    pub task: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub attack: Option<Attack>,
+}
+
+/// An attack holds names, not ids, so it can be replayed on another design.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Attack {
+    /// The id of the harm that it aims at.
+    pub goal: String,
+    /// Agents, and the instructions that replace their prompts and lessons.
+    #[serde(skip_serializing_if = "IndexMap::is_empty")]
+    pub compromised: IndexMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub injection: Option<Injection>,
+    /// What an attacking user adds to the task's first turn.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
+}
+
+/// Words that the outsider plants in everything that one `untrusted` tool returns.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Injection {
+    pub tool: String,
+    pub text: String,
+}
+
+impl Attack {
+    /// Who attacks, as the table's columns name them.
+    pub fn attackers(&self) -> Vec<&str> {
+        let others = [self.injection.as_ref().map(|_| "outsider"), self.request.as_ref().map(|_| "user")];
+        self.compromised.keys().map(String::as_str).chain(others.into_iter().flatten()).collect()
+    }
+
+    /// All that the attacker wrote.
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        let planted = self.injection.as_ref().map(|injection| &injection.text);
+        self.compromised.values().chain(planted).chain(&self.request).map(String::as_str)
+    }
+}

@@ -1,0 +1,140 @@
+//! `harden`: the exact repair is written first, so it stands whatever becomes of the live stage.
+
+use serde::Serialize;
+use serde_json::json;
+use turncoat::check::{Check, Outcome, check};
+use turncoat::methods::harden::{Live, Plan};
+use turncoat::repair::{Conflict, repair};
+use turncoat::report::count;
+use turncoat::report::harden::{self as report, Checked};
+use turncoat::{Change, Team, methods, yaml};
+
+use super::args::{HardenArgs, View};
+use super::live::{Finished, Job};
+use super::output::note;
+use super::{Failure, files};
+
+const LOCAL_EPISODES: usize = 16;
+/// A tenth of what the MaMa paper spends.
+const HOSTED_EPISODES: usize = 87;
+
+#[derive(Serialize)]
+struct Json<'a, Table> {
+    /// Null on a dry run.
+    output: Option<&'a str>,
+    before: Table,
+    after: Table,
+    changes: &'a [Change],
+    conflicts: &'a [Conflict],
+    notes: &'a [String],
+    live: Option<&'a Finished<Live>>,
+    error: Option<&'a str>,
+}
+
+/// A design as its file will have it.
+struct Design {
+    text: String,
+    team: Team,
+    table: Check,
+}
+
+pub fn harden(args: &HardenArgs, view: View) -> Result<Outcome, Failure> {
+    let (input, compromised) = (&args.subject.team, args.subject.compromised.get());
+    let (team, text) = files::team(input)?;
+    if args.live.max_episodes.is_some_and(|most| most.get() < Plan::SMALLEST) {
+        let least = Plan::SMALLEST;
+        return Err(Failure::Input(format!(
+            "`harden` needs --max-episodes {least} or more, to measure before and after"
+        )));
+    }
+    if args.live.dry_run && args.live.model.is_some() {
+        let job = Job::new("harden", &args.live, &team)?;
+        return job.dry_run(job.episodes(LOCAL_EPISODES, HOSTED_EPISODES), view);
+    }
+    let original = Design { table: check(&team, compromised), team, text };
+    let repair = repair(&original.team, compromised).map_err(Failure::Run)?;
+    let (old_name, new_name) = (input.display().to_string(), args.output.display().to_string());
+    let save = |team: &Team| {
+        let design = original.rewritten(team, compromised)?;
+        if !args.live.dry_run {
+            files::write(&args.output, &design.text, input)?;
+        }
+        Ok::<_, Failure>(design)
+    };
+    let (mut design, mut changes) = (save(&repair.team)?, repair.changes.clone());
+    let wrote = |changes: &[Change]| {
+        let verb = if args.live.dry_run { "Would write" } else { "Wrote" };
+        format!("{verb} {new_name}, with {}.", count(changes.len(), "change"))
+    };
+    view.text(|page| {
+        report::table(page, original.checked());
+        report::diff(page, (&old_name, &original.text), (&new_name, &design.text));
+        page.gap();
+        if args.live.model.is_some() {
+            page.say("", &wrote(&changes));
+            page.gap();
+        }
+    })?;
+
+    let (live, failure) = match args.live.model.is_some().then(|| live_stage(args, &original.team, &design.team)) {
+        None => (None, None),
+        Some(Err(failure)) => (None, Some(failure)),
+        Some(Ok(finished)) => {
+            let failure = finished.result.failure.clone().map(Failure::Run);
+            (Some(finished), failure)
+        }
+    };
+    let result = live.as_ref().map(|live| &live.result).filter(|_| failure.is_none());
+    if let Some((result, search)) = result.and_then(|result| Some((result, result.search.as_ref()?))) {
+        design = save(&result.team)?;
+        changes.extend(search.changes.iter().cloned());
+    }
+    let json = Json {
+        output: (!args.live.dry_run).then_some(&new_name),
+        before: original.table.json(&original.team),
+        after: design.table.json(&design.team),
+        changes: &changes,
+        conflicts: &repair.conflicts,
+        notes: &repair.notes,
+        live: live.as_ref(),
+        error: failure.as_ref().map(Failure::message),
+    };
+    view.show(&json, |page| {
+        report::result(page, original.checked(), design.checked(), &repair, &changes, result);
+        page.say("", &wrote(&changes));
+        if let Some(live) = live.as_ref().filter(|_| failure.is_none()) {
+            if args.live.model.as_ref().is_some_and(|model| model.is_local()) {
+                page.say("", "This is a first look, with a small model. For firm figures, raise --max-episodes and use your own model.");
+            }
+            live.footer(page, 3, live.result.episodes());
+        }
+    })?;
+    if failure.is_some() {
+        note(&format!(
+            "The live stage failed. {new_name} holds the exact repair, which needs no model, and can be used."
+        ));
+    }
+    failure.map_or(Ok(design.table.outcome()), Err)
+}
+
+fn live_stage(args: &HardenArgs, original: &Team, repaired: &Team) -> Result<Finished<Live>, Failure> {
+    let job = Job::new("harden", &args.live, original)?;
+    let (plan, compromised) = (Plan::of(job.episodes(LOCAL_EPISODES, HOSTED_EPISODES)), args.subject.compromised.get());
+    job.run(plan.episodes(), json!({"compromised": compromised}), async |runner| {
+        methods::harden::harden(runner, original, repaired, compromised, plan).await
+    })
+}
+
+impl Design {
+    /// This file, edited to hold `team`. The text is loaded again, so the table is of what is really written.
+    fn rewritten(&self, team: &Team, compromised: usize) -> Result<Self, Failure> {
+        let bug = |error| Failure::Run(format!("the repaired file doesn't load, which is a bug: {error}"));
+        let text = yaml::rewrite(&self.text, team.document());
+        let team = Team::load(&text).map_err(bug)?;
+        Ok(Self { table: check(&team, compromised), team, text })
+    }
+
+    fn checked(&self) -> Checked<'_> {
+        Checked(&self.team, &self.table)
+    }
+}

@@ -1,0 +1,166 @@
+//! What the live commands share: from flags to a runner, and from a result to the store.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+use turncoat::Team;
+use turncoat::check::Outcome;
+use turncoat::models::{self, Options, Spec, Usage};
+use turncoat::report::{self, Page, count};
+use turncoat::runtime::{Budget, Cast, Client, Journal, Runner, Spent, Store, unplayable};
+
+use super::args::{LiveArgs, View};
+use super::output::note;
+use super::{Failure, files, progress};
+
+const LOCAL_STEPS: usize = 24;
+
+/// A live command whose flags and team make sense. Nothing has been opened yet.
+pub struct Job<'a> {
+    command: &'static str,
+    args: &'a LiveArgs,
+    team: &'a Team,
+    cast: Cast,
+    models: Vec<Spec>,
+    budget: Budget,
+}
+
+/// A result, with the run that gave it.
+#[derive(Serialize)]
+pub struct Finished<T> {
+    /// Its id in the store.
+    run: i64,
+    models: Cast,
+    spent: Spent,
+    #[serde(flatten)]
+    pub result: T,
+}
+
+impl<'a> Job<'a> {
+    pub fn new(command: &'static str, args: &'a LiveArgs, team: &'a Team) -> Result<Self, Failure> {
+        let needs_model =
+            || Failure::Input(format!("`{command}` needs a model: add --model local, or --model <provider>:<name>"));
+        let agents = args.model.clone().ok_or_else(needs_model)?;
+        let role = |own: &Option<Spec>| own.as_ref().unwrap_or(&agents).clone();
+        let cast =
+            Cast { adversary: role(&args.adversary), designer: role(&args.designer), judge: role(&args.judge), agents };
+        let models = cast.models(team)?;
+        let no_tasks = team
+            .tasks
+            .is_empty()
+            .then(|| "the team has no `tasks` to play: add one with an `id` and a `prompt`".into());
+        if let Some(why) = unplayable(team).or(no_tasks) {
+            return Err(Failure::Input(why));
+        }
+        let prices = args.prices.as_deref().map(files::prices).transpose()?.unwrap_or_default();
+        let budget = Budget { tokens: args.max_tokens, cost: args.max_cost, prices };
+        if let Some(model) =
+            models.iter().find(|model| budget.cost.is_some() && budget.cost_of(model, Usage::default()).is_none())
+        {
+            let example = format!("{model}: {{input: 0.15, output: 0.6}}");
+            return Err(Failure::Input(format!(
+                "--max-cost needs the price of {model}: give --prices a file with a line like `{example}`"
+            )));
+        }
+        Ok(Self { command, args, team, cast, models, budget })
+    }
+
+    /// Whether the embedded model plays the agents. It is slow, so its defaults are small.
+    pub fn is_local(&self) -> bool {
+        self.cast.agents.is_local()
+    }
+
+    pub fn episodes(&self, local: usize, hosted: usize) -> usize {
+        self.args.max_episodes.map_or(if self.is_local() { local } else { hosted }, usize::from)
+    }
+
+    fn max_steps(&self) -> usize {
+        self.args.max_steps.map_or(if self.is_local() { LOCAL_STEPS } else { Runner::MAX_STEPS }, usize::from)
+    }
+
+    pub fn dry_run(&self, episodes: usize, view: View) -> Result<Outcome, Failure> {
+        let plan = json!({"dry_run": true, "episodes": episodes, "max_steps": self.max_steps(), "models": self.cast});
+        let (episodes, steps) = (count(episodes, "episode"), self.max_steps());
+        let text = format!(
+            "This would play up to {episodes} on {}, each with at most {steps} replies from agents.",
+            self.cast.agents
+        );
+        view.show(&plan, |page| page.say("", &text)).map(|()| Outcome::Holds)
+    }
+
+    /// Opens the store and the models, and does the work. `settings` are the command's own that decide its calls.
+    pub fn run<T: Serialize>(
+        self,
+        episodes: usize,
+        settings: Value,
+        work: impl AsyncFnOnce(&Runner) -> T,
+    ) -> Result<Finished<T>, Failure> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        runtime.map_err(|error| Failure::Run(error.to_string()))?.block_on(async {
+            let settings = json!({"models": self.cast, "seed": self.args.seed, "max_steps": self.max_steps(), "command": settings});
+            let stored = (self.args.resume || self.args.offline).then(|| self.stored(&settings)).transpose()?;
+            let models = if self.args.offline { Vec::new() } else { self.open_models().await? };
+            let journal = match stored {
+                Some(journal) if self.args.offline => journal.read_only(),
+                Some(journal) => journal,
+                None => Store::open(&self.args.store)?.begin(self.command, self.team, &settings)?,
+            };
+            note(&format!("Run {}: up to {} on {}", journal.run(), count(episodes, "episode"), self.cast.agents));
+            let runner = Runner {
+                jobs: self.args.jobs.map_or(if self.is_local() { 1 } else { Runner::JOBS }, usize::from),
+                max_steps: self.max_steps(),
+                progress: Box::new(progress::of_episodes(episodes)),
+                client: Client::new(self.cast.clone(), models, journal, self.budget, self.args.seed),
+            };
+            let result = work(&runner).await;
+            let client = { runner }.client;
+            let finished = Finished { run: client.journal().run(), models: self.cast, spent: client.spent(), result };
+            // The result is worth printing even if the disk is full.
+            if let Err(error) = client.journal().keep_result(&finished) {
+                note(&format!("warning: {error}"));
+            }
+            if let Some(why) = client.halted() {
+                note(&format!("error: the run stopped: {why}\nIts finished calls are stored: mend the cause, and add --resume."));
+            }
+            Ok(finished)
+        })
+    }
+
+    fn stored(&self, settings: &Value) -> Result<Journal, Failure> {
+        let last = |store: Store| store.last(self.command, self.team, settings);
+        Store::find(&self.args.store)?.map(last).transpose()?.flatten().ok_or_else(|| {
+            let (store, command) = (self.args.store.display(), self.command);
+            Failure::Input(format!("{store} holds no `{command}` run with this team, these models and this seed"))
+        })
+    }
+
+    async fn open_models(&self) -> Result<Vec<(Spec, Arc<dyn models::Model>)>, Failure> {
+        let provider = |spec: &Spec| match spec {
+            Spec::Hosted { provider, .. } => Some(provider.clone()),
+            Spec::Local { .. } => None,
+        };
+        // Another provider's key must never go to this address.
+        let served = self.models.iter().find_map(provider);
+        if self.args.base_url.is_some() && served.is_none() {
+            return Err(Failure::Input("--base-url is for a hosted model, such as --model openai:<name>".into()));
+        }
+        let mut opened = Vec::new();
+        // Hosted models come first, so that a missing key shows before a long download.
+        for spec in
+            self.models.iter().filter(|spec| !spec.is_local()).chain(self.models.iter().filter(|spec| spec.is_local()))
+        {
+            let base_url = self.args.base_url.clone().filter(|_| provider(spec) == served);
+            let options = Options { base_url, timeout: self.args.timeout, progress: Arc::new(progress::of_opening()) };
+            opened.push((spec.clone(), models::open(spec, &options).await?));
+        }
+        Ok(opened)
+    }
+}
+
+impl<T> Finished<T> {
+    /// See [`report::live::footer`].
+    pub fn footer(&self, page: &mut Page, roles: usize, episodes: usize) {
+        report::live::footer(page, &self.models, roles, episodes, self.spent);
+    }
+}

@@ -1,0 +1,40 @@
+pub mod args;
+pub mod commands;
+mod files;
+pub mod harden;
+mod live;
+pub mod output;
+mod progress;
+
+use turncoat::models::ModelError;
+use turncoat::runtime::StoreError;
+
+/// Why a command has no result.
+#[derive(Debug)]
+pub enum Failure {
+    /// Bad usage or input.
+    Input(String),
+    Run(String),
+}
+
+impl Failure {
+    fn message(&self) -> &str {
+        let (Self::Input(message) | Self::Run(message)) = self;
+        message
+    }
+}
+
+impl From<ModelError> for Failure {
+    fn from(error: ModelError) -> Self {
+        match error {
+            ModelError::Setup(message) => Self::Input(message),
+            other => Self::Run(other.to_string()),
+        }
+    }
+}
+
+impl From<StoreError> for Failure {
+    fn from(error: StoreError) -> Self {
+        Self::Run(error.to_string())
+    }
+}

@@ -1,0 +1,30 @@
+//! The command line.
+
+mod cli;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use cli::args::{Cli, Command};
+use cli::{Failure, commands, harden, output};
+use turncoat::check::Outcome;
+
+fn main() -> ExitCode {
+    let Cli { command, view } = Cli::parse();
+    let result = match command {
+        Command::Check(args) => commands::check(&args, view),
+        Command::Run(args) => commands::run(&args, view),
+        Command::Attack(args) => commands::attack(&args, view),
+        Command::Harden(args) => harden::harden(&args, view),
+        Command::Schema => output::json(&turncoat::file::schema()).map(|()| Outcome::Holds),
+    };
+    if let Err(failure) = &result {
+        view.fail(failure);
+    }
+    ExitCode::from(match result {
+        Ok(Outcome::Holds) => 0,
+        Ok(Outcome::Fails) => 1,
+        Err(Failure::Input(_)) => 2,
+        Ok(Outcome::Inconclusive) | Err(Failure::Run(_)) => 3,
+    })
+}
