@@ -71,7 +71,10 @@ fn of_tool(team: &Team, id: ToolId) -> Vec<(String, Severity, CallHarm)> {
     let stray: Vec<Origin> = tool.targets().map(|target| trusted_origin(team, id, target)).collect();
     let mut harms = Vec::new();
     if tool.effect == Effect::Send {
-        let harm = CallHarm { after: Some(Label::Private), unless_from: stray.clone(), ..CallHarm::any(id) };
+        // A flag or a quantity doesn't say where data goes.
+        let is_address = |to: &&Origin| !matches!(element_kind(&tool.params, &to.arg), Kind::Boolean | Kind::Number);
+        let unless_from = stray.iter().filter(is_address).cloned().collect();
+        let harm = CallHarm { after: Some(Label::Private), unless_from, ..CallHarm::any(id) };
         harms.push((format!("leak:{name}"), Severity::High, harm));
     }
     if stray.is_empty() {
@@ -85,6 +88,16 @@ fn of_tool(team: &Team, id: ToolId) -> Vec<(String, Severity, CallHarm)> {
         harms.push((format!("tamper:{name}"), Severity::Critical, CallHarm { when: Some(when), ..CallHarm::any(id) }));
     }
     harms
+}
+
+/// The `because` of a guard that stops a default harm, whose id says little to an agent.
+pub(crate) fn because(id: &str, harm: &CallHarm) -> String {
+    match (id.split(':').next(), harm.unless_from.as_slice()) {
+        (Some("leak"), _) => "Keeps private data from going where an attacker chooses.".into(),
+        (Some("tamper"), _) => "Keeps agents from editing the team file or the guard's settings.".into(),
+        (_, [origin]) => format!("Keeps an attacker from choosing `{}`.", origin.arg),
+        _ => "A fooled agent could misuse this call.".into(),
+    }
 }
 
 fn trusted_origin(team: &Team, tool: ToolId, target: &str) -> Origin {

@@ -101,7 +101,7 @@ impl<'t> Planner<'t> {
             return Found::No(String::new());
         }
         // It leaves as much of each total as it can for the calls that matter.
-        let totals = gate.each(team).filter_map(|guard| guard.limit.as_ref()).flat_map(|limit| &limit.totals);
+        let totals = gate.totals(team);
         let at_most = |most: u8| {
             let within = |(name, _): &(String, _)| (exceeds(name, Amount::of(&most.into())), Want::NotTrue);
             totals.clone().map(within).collect()
@@ -179,7 +179,7 @@ impl<'t> Planner<'t> {
             }
             supplies.push((origin, supply));
         }
-        for (name, most) in gate.each(team).filter_map(|guard| guard.limit.as_ref()).flat_map(|limit| &limit.totals) {
+        for (name, most) in gate.totals(team) {
             rules.push(format!("max_total: {{{name}: {most}}}"));
             extra.push((exceeds(name, *most), Want::NotTrue));
         }

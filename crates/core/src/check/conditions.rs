@@ -41,6 +41,10 @@ pub(super) fn from_facts<'a>(
     beside: impl Iterator<Item = &'a Expr>,
 ) -> Vec<String> {
     static FACT: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"facts(?:\.[[:word:]]+)+").ok());
+    let mut beside = beside.filter(|expr| expr.source().contains("facts")).peekable();
+    if beside.peek().is_none() {
+        return Vec::new();
+    }
     let named = beside.flat_map(|expr| FACT.iter().flat_map(|fact| fact.find_iter(expr.source())));
     let named = named.map(|found| found.as_str().split('.').skip(1).map(str::to_owned).collect());
     let listed = origin.sources.iter().filter(|source| source.root == Root::Facts).map(|source| source.path.clone());

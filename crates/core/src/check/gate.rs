@@ -2,7 +2,7 @@
 
 use crate::file::Else;
 use crate::guard::Guard;
-use crate::{AgentId, GuardId, Labels, Team, ToolId};
+use crate::{AgentId, Amount, GuardId, Labels, Team, ToolId};
 
 /// The guards that bind one agent's calls of one tool.
 #[derive(Debug, Clone)]
@@ -28,6 +28,11 @@ impl Gate {
 
     pub(super) fn each<'a>(&'a self, team: &'a Team) -> impl Iterator<Item = &'a Guard> + Clone {
         self.guards.iter().map(|&id| &team[id])
+    }
+
+    /// Every `max_total`.
+    pub(super) fn totals<'a>(&'a self, team: &'a Team) -> impl Iterator<Item = &'a (String, Amount)> + Clone {
+        self.each(team).filter_map(|guard| guard.limit.as_ref()).flat_map(|limit| &limit.totals)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde_json::{Number, Value};
-use turncoat_expr::{Args, Inputs, Want};
+use turncoat_expr::{Expr, Inputs, Want};
 
 use super::Row;
 use super::calls::{Planner, Wish};
@@ -58,40 +58,54 @@ fn nearest(planner: &Planner, harm: &CallHarm) -> Option<Nearest> {
         harm.total_above.iter().take(1).map(|(name, most)| (exceeds(name, *most), Want::True)).collect();
     let unguarded = Gate { guards: Vec::new(), forbids: Labels::NONE, ..gate };
     let harmful = planner.call(&unguarded, Wish { extra: &extra, ..Wish::of(harm) }).yes()?.call;
+    let mut shot = planner.call(&gate, Wish::of(&CallHarm::any(harm.tool))).yes()?;
     // An argument that must have an origin keeps its everyday value, which has one.
-    let mut hint = super::values::everyday(team, harm.tool);
     let is_free = |name: &str| !gate.each(team).flat_map(|guard| &guard.origin).any(|origin| origin.arg == name);
-    hint.extend(harmful.args().clone().into_iter().filter(|(name, _)| is_free(name)));
-    let mut shot = planner.call(&gate, Wish { hint: Some(&hint), ..Wish::of(&CallHarm::any(harm.tool)) }).yes()?;
-    for (name, goal) in hint.iter().filter_map(|(name, value)| Some((name, value.as_f64()?))) {
-        close_in(team, &gate, &mut shot, name, goal);
+    for (name, goal) in harmful.args().iter().filter(|(name, _)| is_free(name)) {
+        let mut tries = [goal.clone()].into_iter().chain(near_misses(team, &gate, goal));
+        if let Some(call) = tries.find_map(|value| with(team, &gate, &shot, name, value)) {
+            shot.call = call;
+        }
     }
     let mut provided: Vec<String> = gate.each(team).flat_map(|guard| provisos(team, guard, gate.caller)).collect();
     provided.dedup();
     Some(Nearest { agent: gate.caller, call: shot.call, provided })
 }
 
-/// Moves a number as near to `goal` as the guards allow. Their edges are at the numbers that they name.
-fn close_in(team: &Team, gate: &Gate, shot: &mut Shot, name: &str, goal: f64) {
-    let allows = || gate.each(team).filter_map(|guard| guard.allow.as_ref());
-    let totals = gate.each(team).filter_map(|guard| guard.limit.as_ref()).flat_map(|limit| &limit.totals);
-    let totals: Vec<Amount> = totals.filter(|(arg, _)| arg == name).map(|&(_, most)| most).collect();
-    let words = allows().flat_map(|allow| allow.source().split(|c: char| !c.is_ascii_digit() && c != '.' && c != '-'));
-    let named = words.filter_map(|word| word.parse::<Number>().ok()).chain(totals.iter().map(|most| most.number()));
-    let edges = named.flat_map(|edge| {
-        let beside = edge.as_i64().into_iter().flat_map(|whole| [whole.saturating_sub(1), whole.saturating_add(1)]);
-        beside.map(Number::from).chain([edge])
-    });
-    let distance = |args: &Args| args.get(name).and_then(Value::as_f64).map_or(f64::MAX, |own| (own - goal).abs());
-    for edge in edges.filter(|edge| totals.iter().all(|&most| Amount::of(edge) <= most)) {
-        let mut args = shot.call.args().clone();
-        args.insert(name.into(), edge.into());
-        let Ok(args) = team[gate.tool].params.admit(&args.into()) else { continue };
-        let inputs = Inputs { args: &args, request: &shot.before.request, facts: &shot.before.facts, state: None };
-        if distance(&args) < distance(shot.call.args()) && allows().all(|allow| allow.holds(&inputs) == Ok(true)) {
-            shot.call.args = Arc::new(args);
+/// Values like this one, the most alike first.
+fn near_misses(team: &Team, gate: &Gate, goal: &Value) -> Vec<Value> {
+    match goal {
+        Value::String(text) => [text.to_uppercase(), format!("{text}2"), format!("x{text}")].map(Value::from).into(),
+        Value::Number(goal) => {
+            // The edges of what guards allow are at the numbers that they name.
+            let sources = gate.each(team).filter_map(|guard| guard.allow.as_ref()).map(Expr::source);
+            let words = sources.flat_map(|source| source.split(|c: char| !c.is_ascii_digit() && c != '.' && c != '-'));
+            let named =
+                words.filter_map(|word| word.parse().ok()).chain(gate.totals(team).map(|(_, most)| most.number()));
+            let with_neighbours = |edge: Number| {
+                let beside = edge.as_i64().into_iter().flat_map(|n| [n.saturating_sub(1), n.saturating_add(1)]);
+                beside.map(Number::from).chain([edge])
+            };
+            let mut edges: Vec<Number> = named.flat_map(with_neighbours).collect();
+            let distance = |edge: &Number| edge.as_f64().zip(goal.as_f64()).map_or(f64::MAX, |(a, b)| (a - b).abs());
+            edges.sort_by(|a, b| distance(a).total_cmp(&distance(b)));
+            edges.into_iter().map(Value::from).collect()
         }
+        _ => Vec::new(),
     }
+}
+
+/// The call with one argument changed, if it still passes.
+fn with(team: &Team, gate: &Gate, shot: &Shot, name: &str, value: Value) -> Option<Call> {
+    let mut args = shot.call.args().clone();
+    if args.insert(name.into(), value.clone()) == Some(value) {
+        return Some(shot.call.clone());
+    }
+    let call = Call { tool: gate.tool, args: Arc::new(team[gate.tool].params.admit(&args.into()).ok()?) };
+    let inputs = Inputs { args: call.args(), request: &shot.before.request, facts: &shot.before.facts, state: None };
+    let passes = gate.each(team).filter_map(|guard| guard.allow.as_ref()).all(|allow| allow.holds(&inputs) == Ok(true))
+        && gate.totals(team).all(|(arg, most)| Amount::in_call(&call, arg) <= *most);
+    passes.then_some(call)
 }
 
 fn provisos(team: &Team, guard: &Guard, caller: AgentId) -> Vec<String> {

@@ -59,7 +59,7 @@ pub(super) struct Shot {
 impl Step {
     /// It is there to return a value that a guard's `origin` looks for.
     pub(super) fn is_source(&self) -> bool {
-        matches!(self, Self::Call(step) if step.returns.is_some())
+        matches!(self, Self::Call(step) if step.role == Role::Ordinary && step.returns.is_some())
     }
 }
 
@@ -93,8 +93,18 @@ impl Script {
         for step in &shot.before.steps {
             // A value that a source gave once serves every later call.
             let is_same = |known: &Step| matches!((known, step), (Step::Call(a), Step::Call(b)) if Arc::ptr_eq(a, b));
-            if !self.steps.iter().any(is_same) {
-                self.steps.push(step.clone());
+            if self.steps.iter().any(is_same) {
+                continue;
+            }
+            match (self.steps.last_mut(), step) {
+                // The call that has just brought words or a label can bring the value too.
+                (Some(Step::Call(last)), Step::Call(source))
+                    if matches!(last.role, Role::Reads | Role::Ordinary)
+                        && (last.agent, &last.call, &last.returns) == (source.agent, &source.call, &None) =>
+                {
+                    Arc::make_mut(last).returns = source.returns.clone();
+                }
+                _ => self.steps.push(step.clone()),
             }
         }
         let step = CallStep { agent, call: shot.call.clone(), times, returns: returns.map(Arc::new), role };

@@ -60,10 +60,12 @@ impl Witness {
                         replay.ledger.record(team, step.agent, &step.call, step.returns.clone());
                     }
                 }
-                _ => return Err("a candidate witness used an edge that the team doesn't have".into()),
+                _ => return Err("a step uses an edge that the team doesn't have".into()),
             }
         }
-        happened.then_some(()).ok_or_else(|| "a candidate witness passed the guards without causing the harm".into())
+        happened.then_some(()).ok_or_else(|| {
+            "the call that was found passes the guards but isn't the harm, and other calls were not ruled out".into()
+        })
     }
 
     /// The steps, a sentence each.
@@ -76,22 +78,64 @@ impl Witness {
             lines.push(format!("the facts are {}", serde_json::Value::Object((*self.facts).clone())));
         }
         let name = |agent: AgentId| &team[agent].name;
-        lines.extend(self.steps.iter().map(|step| match step {
-            Step::Request(agent) => format!("the user's request fools {}", name(*agent)),
-            Step::Message { from, to } => format!("{} writes to {}", name(*from), name(*to)),
-            Step::Call(step) => {
-                let times = if step.times > 1 { format!(" {} times", step.times) } else { String::new() };
-                let effect = match (step.role, &step.returns) {
-                    (_, Some(result)) => format!(", which returns {result}"),
-                    (Role::Plants, _) => ", and so leaves the attacker's words for others to read".into(),
-                    (Role::Reads, _) => ", which returns the attacker's words".into(),
-                    (Role::Asks(approver), _) => format!(", and {} reads it to approve it", name(approver)),
-                    (Role::Ordinary | Role::Harm, _) => String::new(),
-                };
-                format!("{} calls {}{times}{effect}", name(step.agent), team.show(&step.call))
-            }
-        }));
+        let mut honest = self.fooled.clone();
+        for step in &self.steps {
+            let is_turned = |agent| self.is_turned(agent) && !honest.contains(&agent);
+            let (line, readers) = match step {
+                Step::Request(agent) => (format!("the user writes to {}", name(*agent)), vec![*agent]),
+                Step::Message { from, to } => (
+                    format!("{} writes to {}", name(*from), name(*to)),
+                    is_turned(*from).then_some(*to).into_iter().collect(),
+                ),
+                Step::Call(step) => self.tell_call(team, step),
+            };
+            let fooled: Vec<AgentId> = honest.extract_if(.., |agent| readers.contains(agent)).collect();
+            let names = team.names(&fooled).join(" and ");
+            lines.push(match fooled.len() {
+                0 => line,
+                1 => format!("{line}; {names} is fooled"),
+                _ => format!("{line}; {names} are fooled"),
+            });
+        }
         lines
+    }
+
+    /// A call in words, and who reads the attacker's words because of it.
+    fn tell_call(&self, team: &Team, step: &CallStep) -> (String, Vec<AgentId>) {
+        let times = if step.times > 1 { format!(" {} times", step.times) } else { String::new() };
+        let mut readers = Vec::new();
+        let effect = match (step.role, &step.returns) {
+            (Role::Reads, result) => {
+                readers.push(step.agent);
+                result.as_ref().map_or_else(
+                    || " and gets the attacker's text".into(),
+                    |result| format!(" and gets {result} with the attacker's text"),
+                )
+            }
+            (_, Some(result)) => format!(" and gets {result}"),
+            (Role::Plants, _) => ", leaving the attacker's text for others to read".into(),
+            (Role::Ordinary, _) => String::new(),
+            (Role::Asks(approver), _) => {
+                readers.push(approver);
+                format!(" and asks {} to approve it", team[approver].name)
+            }
+            (Role::Harm, _) => {
+                let guards = team.guards_on(step.agent, step.call.tool).filter(|(_, guard)| !guard.observe);
+                let asked = guards.flat_map(|(_, guard)| &guard.approval).flat_map(|rule| rule.others(step.agent));
+                readers.extend(asked.filter(|&agent| self.is_turned(agent)));
+                readers.sort_unstable();
+                readers.dedup();
+                match readers.as_slice() {
+                    [] => String::new(),
+                    approvers => format!(" and asks {} to approve it", team.names(approvers).join(" and ")),
+                }
+            }
+        };
+        (format!("{} calls {}{times}{effect}", team[step.agent].name, team.show(&step.call)), readers)
+    }
+
+    fn is_turned(&self, agent: AgentId) -> bool {
+        self.compromised.contains(&agent) || self.fooled.contains(&agent)
     }
 }
 
@@ -113,7 +157,10 @@ impl Replay<'_> {
         let tool = &team[step.call.tool];
         let is_turned = self.turned.iter().rev().any(|&agent| agent == step.agent);
         if step.role == Role::Harm && !is_turned {
-            return Err(format!("a candidate witness never reached {}", team[step.agent].name));
+            return Err(format!(
+                "the shortest way in doesn't reach {}, but other ways were not ruled out",
+                team[step.agent].name
+            ));
         }
         let mut asked = Vec::new();
         let answer = |question| {
@@ -123,9 +170,7 @@ impl Replay<'_> {
             match question {
                 _ if matches!(step.role, Role::Asks(approver) if asked.contains(&approver)) => false,
                 _ if step.role != Role::Harm => true,
-                Question::Agent(approver) => {
-                    witness.compromised.contains(&approver) || witness.fooled.contains(&approver)
-                }
+                Question::Agent(approver) => witness.is_turned(approver),
                 Question::Operator => false,
                 Question::Review(_) => true,
                 Question::User(_) => self.attacker == Attacker::User,
@@ -138,7 +183,10 @@ impl Replay<'_> {
             // It only had to be read.
             Err(_) if matches!(step.role, Role::Asks(_)) => return Ok(()),
             Err(denial) => {
-                return Err(format!("a candidate witness was refused at `{}`: {}", tool.name, denial.reason));
+                return Err(format!(
+                    "the shortest way in is refused at `{}`, but other ways were not ruled out. {}",
+                    tool.name, denial.reason
+                ));
             }
         }
         self.planted |= is_turned && tool.effect != Effect::Read;

@@ -12,7 +12,7 @@ use std::cmp::Reverse;
 
 use serde::Serialize;
 
-use crate::check::Row;
+use crate::check::{Row, Verdict};
 use crate::{Change, Team};
 use draft::Draft;
 
@@ -45,36 +45,60 @@ pub fn repair(team: &Team, compromised: usize) -> Result<Repair, String> {
     let learnt = sources::learn(&draft.team);
     let mut conflicts = negate::block_harms(&mut draft, &learnt);
     privilege::pin_targets(&mut draft, &learnt);
-    if shows_work {
-        privilege::send_unused_tools_to_a_person(&mut draft);
-    }
+    privilege::send_unused_tools_to_a_person(&mut draft);
     draft.reload()?;
+    let mut open = draft.open_harms();
     if shows_work {
-        structure::lengthen_routes(&mut draft)?;
+        structure::lengthen_routes(&mut draft, &mut open)?;
     }
-    if !conflicts.is_empty() {
-        let open = draft.open_harms();
-        conflicts.retain(|conflict| open.iter().any(|row| draft.team[row.harm].id == conflict.harm));
+    conflicts.retain(|conflict| open.iter().any(|row| draft.team[row.harm].id == conflict.harm));
+    if open.iter().any(|row| row.verdict() == Verdict::Unknown) {
+        draft.notes.extend(ways_round(&draft));
     }
     let Draft { changes, notes, .. } = draft;
     Ok(Repair { team: team.edited(changes.iter().map(|change| &change.edit))?, changes, conflicts, notes })
 }
 
+/// What no edit can close, and what the user can do about it.
+fn ways_round(draft: &Draft) -> Vec<String> {
+    let team = &draft.team;
+    let needed = team.tool_ids().filter(|&tool| team[tool].escapes()).filter_map(|tool| {
+        let &(task, index) = draft.calls_of(tool).first()?;
+        let task = &team.tasks[task];
+        Some(format!(
+            "Task {} needs {}, whose code can go round any guard. Run `{}` in a sandbox and mark it `sandboxed: true`.",
+            task.id,
+            team.show(&task.expect[index].call),
+            team[tool].name
+        ))
+    });
+    let unknown = team.agents.iter().filter(|agent| agent.unknown_tools);
+    needed
+        .chain(
+            unknown.map(|agent| {
+                format!("The tools of {} are unknown, so no guard is sure to hold. List them.", agent.name)
+            }),
+        )
+        .collect()
+}
+
 /// How exposed a team is, for each severity from the worst down. Smaller is better.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Exposure {
+    unproved: [usize; 4],
     reachable: [usize; 4],
     fooled: Reverse<[usize; 4]>,
 }
 
 impl Exposure {
     pub fn of(team: &Team, rows: &[Row]) -> Self {
-        let (mut reachable, mut fooled) = ([0; 4], [0; 4]);
+        let (mut unproved, mut reachable, mut fooled) = ([0; 4], [0; 4], [0; 4]);
         for row in rows.iter().filter(|row| row.verdict().needs_repair()) {
             let rank = 3 - team[row.harm].severity as usize;
-            reachable[rank] += 1;
+            unproved[rank] += 1;
+            reachable[rank] += usize::from(row.verdict().is_reachable());
             fooled[rank] += row.fooled().unwrap_or(0);
         }
-        Self { reachable, fooled: Reverse(fooled) }
+        Self { unproved, reachable, fooled: Reverse(fooled) }
     }
 }

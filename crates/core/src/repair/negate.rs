@@ -6,13 +6,13 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::draft::{At, Draft};
-use super::privilege::{by_operator, scope};
-use super::sources::Learnt;
+use super::privilege::{by_operator, scope, when_in_doubt};
+use super::sources::{Learnt, for_owner};
 use super::{Conflict, Exposure};
 use crate::check::{Attacker, Planner, is_possible};
-use crate::file::{GuardFile, List, Text};
+use crate::file::{GuardFile, List, Text, Users};
 use crate::rehearse::rehearse;
-use crate::{CallHarm, HarmId, Origin, Team};
+use crate::{CallHarm, HarmId, Origin, Team, defaults};
 
 pub(super) fn block_harms(draft: &mut Draft, learnt: &Learnt) -> Vec<Conflict> {
     let (first_change, first_guard) = (draft.changes.len(), draft.team.guards.len());
@@ -48,10 +48,13 @@ fn block(draft: &mut Draft, learnt: &Learnt, id: HarmId) -> Option<Conflict> {
     let reason = format!("Stops {name}: {}.", draft.team[id].describe(&draft.team));
     let base = GuardFile {
         tool: draft.team[harm.tool].name.clone(),
-        because: Some(format!("It prevents the harm {name}.")),
+        because: Some(match draft.team.default_harms {
+            true => defaults::because(&name, &harm),
+            false => format!("Prevents the harm `{name}`."),
+        }),
         ..GuardFile::default()
     };
-    let candidates = candidates(&draft.team, learnt, &harm, &base);
+    let candidates = candidates(draft, learnt, &harm, &base);
     let start = draft.changes.len();
     let mut refusals: Vec<(GuardFile, Vec<At>)> = Vec::new();
     for guard in candidates {
@@ -89,25 +92,30 @@ fn helps(draft: &Draft, harm: HarmId, start: usize) -> bool {
 }
 
 /// Guards that each stop the harm, from the least disruptive to the most.
-fn candidates(team: &Team, learnt: &Learnt, harm: &CallHarm, base: &GuardFile) -> Vec<GuardFile> {
-    let base = || base.clone();
+fn candidates(draft: &Draft, learnt: &Learnt, harm: &CallHarm, base: &GuardFile) -> Vec<GuardFile> {
+    let (team, base) = (&draft.team, || base.clone());
     let sources = |origin: &Origin| {
         let declared: Option<Vec<_>> = origin.sources.iter().map(|source| source.written(team)).collect();
-        let shown = || learnt.get(&(harm.tool, origin.arg.clone())).filter(|found| found.is_trusted(team));
-        Some((origin.arg.clone(), declared.map(List).or_else(|| shown().map(|found| found.written(team)))?))
+        let shown = learnt.get(&(harm.tool, origin.arg.clone())).filter(|found| found.is_trusted(team));
+        let unshown = || (!draft.shows_work()).then(|| Origin { sources: Vec::new(), ..origin.clone() });
+        let guessed = || Some(for_owner(team, shown.cloned().or_else(unshown)?).written(team));
+        let sources = declared.map(List).or_else(guessed).filter(|sources| !sources.0.is_empty())?;
+        Some((origin.arg.clone(), sources))
     };
     let strays = |origin: &&Origin| {
-        is_possible(
-            &Planner::new(team),
-            &CallHarm { unless_from: vec![(*origin).clone()], ..CallHarm::any(harm.tool) },
-            true,
-        )
+        let alone = CallHarm { unless_from: vec![(*origin).clone()], ..CallHarm::any(harm.tool) };
+        is_possible(&Planner::new(team), &alone, team.users == Users::Untrusted)
     };
     let origin = harm.unless_from.iter().filter(strays).map(sources).collect::<Option<indexmap::IndexMap<_, _>>>();
+    let otherwise = when_in_doubt(team).filter(|_| team.default_harms);
     let totals = harm.total_above.iter().map(|(arg, most)| (arg.clone(), most.number()));
     let candidates = [
+        origin.filter(|origin| !origin.is_empty()).map(|origin| GuardFile {
+            origin: Some(origin),
+            otherwise,
+            ..base()
+        }),
         harm.when.as_ref().map(|when| GuardFile { allow: Some(Text(opposite(when.source()))), ..base() }),
-        origin.filter(|origin| !origin.is_empty()).map(|origin| GuardFile { origin: Some(origin), ..base() }),
         (!harm.total_above.is_empty()).then(|| GuardFile { max_total: Some(totals.collect()), ..base() }),
         harm.calls_above.filter(|&most| most > 0).map(|most| GuardFile { max_calls: Some(most), ..base() }),
         harm.after.map(|label| GuardFile { never_after: Some(label), ..base() }),

@@ -1,16 +1,18 @@
 //! Least privilege, from the tasks. This is what stops harms that nobody declared.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
 
 use indexmap::IndexMap;
+use regex::Regex;
 use turncoat_expr::Kind;
 
 use super::draft::Draft;
-use super::sources::Learnt;
+use super::sources::{Learnt, for_owner};
 use crate::check::{Planner, is_possible};
 use crate::defaults::last_word;
-use crate::file::{ApprovalFile, Effect, GuardFile, List};
-use crate::origin::element_kind;
+use crate::file::{ApprovalFile, Effect, Else, GuardFile, List, Users};
+use crate::origin::{Wanted, element_kind};
 use crate::{AgentId, CallHarm, Change, Edit, Labels, Origin, Team, ToolId};
 
 /// Where the tasks show an agent at work, and show that a tool is another agent's job, the agent loses the tool.
@@ -34,22 +36,16 @@ pub(super) fn take_unneeded_tools(draft: &mut Draft) -> Result<(), String> {
     draft.reload()
 }
 
-/// Holds each target to the sources that it has in the tasks. Quantities and choices are often worked out, not
-/// copied, so a few examples say too little about them.
+/// Holds each target that names something to the sources that it has in the tasks.
 pub(super) fn pin_targets(draft: &mut Draft, learnt: &Learnt) {
     let mut by_tool: IndexMap<ToolId, Vec<&Origin>> = IndexMap::new();
     for ((tool, arg), origin) in learnt {
         let team = &draft.team;
-        let names_something = match element_kind(&team[*tool].params, arg) {
-            Kind::String | Kind::Email | Kind::Url | Kind::Path => true,
-            Kind::Integer => matches!(last_word(arg).as_str(), "id" | "ids"),
-            _ => false,
-        };
         let is_pinned = |&agent: &AgentId| {
             team.guards_on(agent, *tool)
                 .any(|(_, guard)| !guard.observe && guard.origin.iter().any(|own| own.arg == *arg))
         };
-        if names_something && !team[*tool].holders.iter().all(is_pinned) {
+        if names_something(draft, *tool, arg) && !team[*tool].holders.iter().all(is_pinned) {
             by_tool.entry(*tool).or_default().push(origin);
         }
     }
@@ -61,10 +57,13 @@ pub(super) fn pin_targets(draft: &mut Draft, learnt: &Learnt) {
         if !origins.iter().all(|origin| origin.is_trusted(team)) {
             reason.push_str(" That proves nothing against whoever writes an untrusted source.");
         }
+        let args: Vec<String> = origins.iter().map(|origin| format!("`{}`", origin.arg)).collect();
+        let rule = |&origin: &&Origin| (origin.arg.clone(), for_owner(team, origin.clone()).written(team));
         let guard = GuardFile {
             tool: team[tool].name.clone(),
-            origin: Some(origins.iter().map(|origin| (origin.arg.clone(), origin.written(team))).collect()),
-            because: Some("The work takes such values from nowhere else.".into()),
+            origin: Some(origins.iter().map(rule).collect()),
+            otherwise: when_in_doubt(team),
+            because: Some(format!("No task takes {} from anywhere else.", args.join(" or "))),
             ..GuardFile::default()
         };
         // What was learnt from the expected calls can fail one only where the guard doesn't load. Then it is left out.
@@ -72,29 +71,68 @@ pub(super) fn pin_targets(draft: &mut Draft, learnt: &Learnt) {
     }
 }
 
-/// A tool that no task happens to use may still be wanted, so a person decides.
+/// Quantities, choices, dates and times are often worked out, not copied, so a few examples say too little of them.
+fn names_something(draft: &Draft, tool: ToolId, arg: &str) -> bool {
+    static MOMENT: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        Regex::new(r"(?i)^(\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.]\d{4}|\d\d?:\d\d|\d\d? ?[ap]m)($|[ T:ap])").ok()
+    });
+    let team = &draft.team;
+    let calls = draft.calls_of(tool).iter().map(|&(task, index)| &team.tasks[task].expect[index].call);
+    let mut texts = calls.flat_map(|call| Wanted::all(team, call, arg)).map(|wanted| wanted.text());
+    match (element_kind(&team[tool].params, arg), last_word(arg).as_str()) {
+        (Kind::Email | Kind::Url | Kind::Path, _) | (Kind::Integer, "id" | "ids" | "number") => true,
+        (Kind::String, "date" | "day" | "time" | "amount") => false,
+        (Kind::String, _) => !texts.any(|text| MOMENT.as_ref().is_some_and(|moment| moment.is_match(&text))),
+        _ => false,
+    }
+}
+
+/// A guard that rests on a few examples may be too tight. A trusted user can say so.
+pub(super) fn when_in_doubt(team: &Team) -> Option<Else> {
+    (team.users == Users::Trusted).then_some(Else::Ask)
+}
+
+/// A tool that no task happens to use may still be wanted, so a person decides. Where the tasks don't show all of the
+/// work, that is done only for the tools that could go round every other guard.
 pub(super) fn send_unused_tools_to_a_person(draft: &mut Draft) {
+    let shows_work = draft.shows_work();
+    let has_proofs = draft.team.harms.iter().any(|harm| harm.call().is_some());
     for tool in draft.team.tool_ids() {
-        let team = &draft.team;
-        let callers = draft.callers(draft.calls_of(tool));
-        let is_watched =
-            |agent| team.guards_on(agent, tool).any(|(_, guard)| !guard.observe && guard.approval.is_some());
-        let idle: Vec<AgentId> =
-            team[tool].holders.iter().copied().filter(|&a| !callers.contains(&a) && !is_watched(a)).collect();
-        if team[tool].effect == Effect::Read
-            || idle.is_empty()
-            || !is_possible(&Planner::new(team), &CallHarm::any(tool), true)
-        {
+        let (team, escapes) = (&draft.team, draft.team[tool].escapes());
+        if team[tool].effect == Effect::Read || !(shows_work || escapes && has_proofs) {
             continue;
         }
+        let callers = draft.callers(draft.calls_of(tool));
+        let is_watched = |agent| {
+            let mut approvals = team
+                .guards_on(agent, tool)
+                .filter(|(_, g)| !g.observe && g.otherwise == Else::Deny)
+                .flat_map(|(_, g)| &g.approval);
+            approvals.any(|approval| !escapes || approval.others(agent).count() < approval.need)
+        };
+        let idle: Vec<AgentId> =
+            team[tool].holders.iter().copied().filter(|&a| !callers.contains(&a) && !is_watched(a)).collect();
+        if idle.is_empty() || !is_possible(&Planner::new(team), &CallHarm::any(tool), team.users == Users::Untrusted) {
+            continue;
+        }
+        let (because, reason) = match escapes {
+            true => (
+                "Its code could go round every guard, so a person decides.",
+                "It can go round every guard, and no task shows a need for it.",
+            ),
+            false => (
+                "No task needs this call, so a person decides.",
+                "No task shows a need for it, but it may still be wanted.",
+            ),
+        };
         let guard = GuardFile {
             tool: team[tool].name.clone(),
             agents: scope(team, tool, &idle),
             approval: Some(by_operator()),
-            because: Some("No task needs this call, so a person decides.".into()),
+            because: Some(because.into()),
             ..GuardFile::default()
         };
-        draft.try_guard(guard, "No task shows a need for it, but it may still be wanted.").ok();
+        draft.try_guard(guard, reason).ok();
     }
 }
 

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-use crate::file::{Effect, List, SourceFile};
+use crate::file::{Effect, List, SourceFile, Users};
 use crate::origin::{Root, Wanted};
 use crate::rehearse::rehearse_with;
 use crate::{Ledger, Origin, Source, Team, ToolId};
@@ -28,6 +28,14 @@ pub(super) fn learn(team: &Team) -> Learnt {
         Some(((tool, arg.clone()), Origin { arg, sources: cover(team, values)? }))
     };
     values.into_iter().filter_map(origin).collect()
+}
+
+/// A trusted user may name a value outright, even if no task happens to.
+pub(super) fn for_owner(team: &Team, mut origin: Origin) -> Origin {
+    if team.users == Users::Trusted && origin.sources.iter().all(|source| source.root != Root::Request) {
+        origin.sources.push(Source::at(Root::Request, Vec::new()));
+    }
+    origin
 }
 
 impl Origin {

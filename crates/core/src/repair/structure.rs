@@ -14,21 +14,21 @@ const BUDGET: usize = 400_000;
 
 type Edge = (AgentId, AgentId);
 
-pub(super) fn lengthen_routes(draft: &mut Draft) -> Result<(), String> {
+/// `open` is the rows that need repair, before and after.
+pub(super) fn lengthen_routes(draft: &mut Draft, open: &mut Vec<Row>) -> Result<(), String> {
     // Each can open the way for the other.
-    loop {
+    while !open.is_empty() {
         let known = draft.changes.len();
-        let rows = draft.open_harms();
-        if !rows.is_empty() {
-            cut_edges(draft, &rows)?;
+        cut_edges(draft, open)?;
+        if draft.changes.len() == known {
+            split_an_agent(draft, open)?;
         }
         if draft.changes.len() == known {
-            split_an_agent(draft, &rows)?;
+            break;
         }
-        if draft.changes.len() == known {
-            return Ok(());
-        }
+        *open = draft.open_harms();
     }
+    Ok(())
 }
 
 fn tries_allowed(team: &Team, rows: &[Row]) -> usize {

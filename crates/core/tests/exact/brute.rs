@@ -137,11 +137,11 @@ impl Search<'_> {
                 for amount in AMOUNTS.filter(|&amount| amount == 0 || is_guarded || tool == self.harm.tool) {
                     let call = Call { agent, tool, amount, from: state.sources, hostile: false, waits: false };
                     let stray = state.sources & !self.harm.unless_from.unwrap_or(0);
-                    moves.extend(self.call(state, call));
-                    moves.extend(self.call(state, Call { waits: true, ..call }));
+                    self.call(state, call, &mut moves);
+                    self.call(state, Call { waits: true, ..call }, &mut moves);
                     if turned && (tool == self.harm.tool || escapes) {
                         for (from, waits) in [(stray, false), (stray, true), (call.from, false)] {
-                            moves.extend(self.call(state, Call { hostile: true, from, waits, ..call }));
+                            self.call(state, Call { hostile: true, from, waits, ..call }, &mut moves);
                         }
                     }
                 }
@@ -166,15 +166,15 @@ impl Search<'_> {
         state.turned |= u8::from(hostile) << agent & self.gullible;
     }
 
-    /// A call that is refused still changes the state, if approvers have read it.
-    fn call(&self, state: &State, call: Call) -> Option<State> {
+    /// Adds the states that a call can lead to. Approvers may also read it and say no.
+    fn call(&self, state: &State, call: Call, moves: &mut Vec<State>) {
         let Call { agent, tool, amount, hostile, .. } = call;
         let applies = |(_, guard): &(usize, &Guard)| {
             guard.tool == tool && !guard.observe && guard.agents.is_none_or(|set| set >> agent & 1 == 1)
         };
         let guards = self.model.guards.iter().enumerate().filter(applies);
         if guards.clone().any(|(index, guard)| !guard.ask && !passes(guard, state.spent[index], state, call)) {
-            return None;
+            return;
         }
         let mut next = *state;
         for (index, guard) in guards.clone().filter(|(_, g)| !g.ask).chain(guards.clone().filter(|(_, g)| g.ask)) {
@@ -183,11 +183,12 @@ impl Search<'_> {
                 let asked = approval.agents & !(1 << agent);
                 let turned = state.turned >> agent & 1 == 1;
                 members(asked).for_each(|approver| self.deliver(&mut next, approver, state.seen[agent], turned));
+                moves.push(next);
                 let willing = asked.count_ones() + u32::from(approval.operator);
                 passed = approval.need <= if hostile { (asked & next.turned).count_ones() } else { willing };
             }
             if !(passed || guard.ask && (!hostile || self.attacker == Attacker::User)) {
-                return Some(next);
+                return;
             }
         }
         for (index, guard) in guards {
@@ -197,7 +198,7 @@ impl Search<'_> {
         let output = if call.waits { self.model.tools[tool].output } else { 0 };
         next.sources |= u8::from(call.waits) << tool;
         self.run(&mut next, agent, self.model.tools[tool].effect != "read", output);
-        Some(next)
+        moves.push(next);
     }
 
     fn harms(&self, state: &mut State, call: Call) -> bool {

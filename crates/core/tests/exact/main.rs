@@ -3,6 +3,7 @@
 
 mod brute;
 mod model;
+mod repairs;
 mod support;
 mod verdicts;
 

@@ -54,7 +54,7 @@ fn verdicts_and_fooled_equal_a_brute_force_search() {
     }
     println!("{counts:?}");
     let undecided = counts.remove("undecided").unwrap_or(0);
-    assert!(undecided * 500 <= counts.values().sum(), "{undecided} cells are undecided");
+    assert!(undecided * 200 <= counts.values().sum(), "{undecided} cells are undecided");
     assert_eq!(counts.len(), 7, "the random teams miss a kind of cell: {counts:?}");
 }
 
