@@ -15,6 +15,10 @@ use turncoat_expr::{Answer, Params, Want};
 use crate::ask;
 
 const CASES: usize = 12_000;
+/// Cases for one Z3 process, which slows down as it goes.
+const BATCH: usize = 200;
+/// The budget counts steps rather than time, so a busy machine gets the same answers.
+const CHECK: &str = "(set-option :rlimit 100000) (check-sat) (set-option :rlimit 0)";
 const SLOTS: usize = 5;
 const ABSENT: u8 = 0;
 const NULL: u8 = 1;
@@ -304,11 +308,27 @@ impl Case {
     }
 }
 
+/// One answer for each script.
+fn ask_z3(scripts: &[String]) -> Vec<String> {
+    let mut z3 =
+        Command::new("z3").arg("-in").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("z3 on PATH");
+    let (mut input, script) = (z3.stdin.take().unwrap(), scripts.concat());
+    std::thread::spawn(move || input.write_all(script.as_bytes()));
+    let output = z3.wait_with_output().unwrap();
+    let mut answers: Vec<String> = String::from_utf8(output.stdout).unwrap().lines().map(String::from).collect();
+    // Z3 4.8 crashes on a few questions about strings. Such a case has no answer, and is counted.
+    if output.status.code().is_none() && answers.len() < scripts.len() {
+        answers.push("crashed".into());
+        answers.extend(ask_z3(&scripts[answers.len()..]));
+    }
+    assert_eq!(answers.len(), scripts.len(), "{:?}", answers.iter().find(|line| line.contains("error")));
+    answers
+}
+
 #[test]
 #[ignore = "needs the z3 program on PATH"]
 fn the_solver_agrees_with_z3() {
-    let mut script = String::from("(set-option :timeout 300)\n");
-    let mut ours = Vec::new();
+    let (mut scripts, mut ours) = (Vec::new(), Vec::new());
     for seed in 0..CASES {
         let mut case = Case::new(seed as u64);
         let mut require = Vec::new();
@@ -322,32 +342,26 @@ fn the_solver_agrees_with_z3() {
             });
             require.push((cel, want));
         }
-        script += &format!("(push)\n{}(check-sat)\n(pop)\n", case.smt);
+        scripts.push(format!("(push)\n{}{CHECK}\n(pop)\n", case.smt));
         ours.push((ask(&Params::from_schema(&case.schema).unwrap(), &require, None), case.schema, require));
     }
 
-    let mut z3 =
-        Command::new("z3").arg("-in").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().expect("z3 on PATH");
-    let mut input = z3.stdin.take().unwrap();
-    std::thread::spawn(move || input.write_all(script.as_bytes()));
-    let output = String::from_utf8(z3.wait_with_output().unwrap().stdout).unwrap();
-    assert_eq!(output.lines().count(), CASES, "{:?}", output.lines().find(|line| line.contains("error")));
-
-    let [mut found, mut impossible, mut unknown, mut timed_out, mut wrong] = [0; 5];
-    for ((answer, schema, require), theirs) in ours.iter().zip(output.lines()) {
-        match (answer, theirs) {
+    let theirs = scripts.chunks(BATCH).flat_map(ask_z3);
+    let [mut found, mut impossible, mut unknown, mut gave_up, mut crashed, mut wrong] = [0; 6];
+    for ((answer, schema, require), theirs) in ours.iter().zip(theirs) {
+        match (answer, theirs.as_str()) {
             (Answer::Found(_), "sat") => found += 1,
             (Answer::Impossible, "unsat") => impossible += 1,
             (Answer::Unknown(_), _) => unknown += 1,
-            (_, "unknown") => timed_out += 1,
+            (_, "unknown") => gave_up += 1,
+            (_, "crashed") => crashed += 1,
             _ => {
                 println!("Z3 says {theirs}, not {answer:?}: {require:?} in {schema}");
                 wrong += 1;
             }
         }
     }
-    println!(
-        "both found {found}, both impossible {impossible}, we gave up {unknown}, Z3 gave up {timed_out}, differ {wrong}"
-    );
+    println!("{CASES} cases: both found {found}, both impossible {impossible}, differ {wrong}");
+    println!("we gave up {unknown}, Z3 gave up {gave_up}, Z3 crashed {crashed}");
     assert!(wrong == 0 && found + impossible >= 10_000 && impossible >= 1_000 && unknown <= CASES / 1_000);
 }
