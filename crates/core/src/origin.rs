@@ -96,15 +96,15 @@ impl Source {
 
     /// Whether the value was in the arguments of the call that returned it, so that the caller chose it.
     fn echoes(&self, call: &Call, wanted: &Wanted) -> bool {
-        // A tool may change the case of what it echoes.
-        let lower = wanted.text().to_lowercase();
-        let folded = Wanted { value: lower.as_str().into(), normaliser: None };
+        // A tool may change the case of what it echoes, or take it from a query such as `from:ada`.
+        let fold = |text: &str| text.to_lowercase().replace([':', '=', '&', '|'], " ");
+        let own = fold(&wanted.text());
+        let folded = Wanted { value: own.as_str().into(), normaliser: None };
         let holds_it = |part: &Value| {
             let text = text_of(part);
-            let lower_text = text.to_lowercase();
             // A pattern can cut a value out of the middle of a word.
-            let inside = self.pattern.is_some() && lower_text.contains(&lower);
-            inside || wanted.is(part) || wanted.stands_in(&text) || folded.stands_in(&lower_text)
+            let inside = self.pattern.is_some() && fold(&text).contains(&own);
+            inside || wanted.is(part) || wanted.stands_in(&text) || folded.stands_in(&fold(&text))
         };
         let mut parts: Vec<Value> = call.args.keys().map(|key| key.as_str().into()).collect();
         call.args.values().for_each(|arg| gather(arg, &|_| true, &mut parts));

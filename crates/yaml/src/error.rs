@@ -55,11 +55,32 @@ impl Fault {
         Error { message: self.message, at: self.offset.map(|offset| Position::of(text, offset)) }
     }
 
+    /// What comes with text copied from elsewhere. The parser may notice it only a line later.
+    fn pasted(text: &str, offset: usize) -> Option<Self> {
+        let own = text::line_start(text, offset);
+        let before = text::line_start(text, text[..own].trim_end_matches(['\r', '\n']).len());
+        [own, before].into_iter().find_map(|start| {
+            let start = text::skip_blanks(text, start);
+            let line = &text[start..text::line_end(text, start)];
+            let space = line.starts_with('\u{a0}').then_some(0).or(line.find(":\u{a0}").map(|colon| colon + 1));
+            match space {
+                Some(at) => Some(Self::at(start + at, "this is a no-break space; type an ordinary one")),
+                None if line.starts_with("//") => {
+                    Some(Self::at(start, "`//` doesn't start a comment here; use `#`, or remove it"))
+                }
+                None => None,
+            }
+        })
+    }
+
     /// Rewords the parser's error for someone who doesn't know YAML's grammar.
     pub fn syntax(error: &ScanError, text: &str) -> Self {
         use ErrorKind::*;
         let offset = text.floor_char_boundary(error.marker().byte_offset().unwrap_or(0));
         let line = &text[text::line_start(text, offset)..text::line_end(text, offset)];
+        if let Some(fault) = Self::pasted(text, offset) {
+            return fault;
+        }
         let message = match error.kind() {
             RecursionLimitExceeded => return Self::too_deep(offset),
             TabNotAllowed | TabInBlockIndentation | TabInIndentation | TabInPlainScalar | TabAtBlockScalarStart => {
@@ -90,6 +111,7 @@ impl Fault {
                 "this doesn't line up with the entries before it; check its indentation, brackets and quotes"
             }
             SimpleKeyExpected => "expected `key: value` here; add the colon and a space, or indent the line further",
+            UnexpectedCharacter { .. } if line.starts_with("```") => "this is a Markdown code fence; remove it",
             UnexpectedCharacter { character } if character.is_control() => {
                 let escape = format!("\\u{:04x}", u32::from(*character));
                 return Self::at(offset, format!("remove this control character, or write {escape} in double quotes"));

@@ -59,7 +59,7 @@ impl Problem {
             (None, 1..=20) => format!("use one of `{}`", known.join("`, `")),
             (None, _) => "check the spelling, or declare it".into(),
         };
-        Self::new(format!("unknown {what} `{name}`: {hint}"))
+        Self::new(visible(&format!("unknown {what} `{name}`: {hint}")))
     }
 
     /// Points at the key, not at its value.
@@ -91,6 +91,13 @@ impl Problem {
     }
 }
 
+/// Spells out what makes two names differ and look alike: a separate accent, or a space that isn't the usual one.
+fn visible(text: &str) -> String {
+    let is_hidden =
+        |c: char| matches!(c, '\u{300}'..='\u{36f}' | '\u{200b}' | '\u{feff}') || (c.is_whitespace() && c != ' ');
+    text.chars().map(|c| if is_hidden(c) { c.escape_unicode().to_string() } else { c.into() }).collect()
+}
+
 /// Puts a key in front of an error's path.
 pub(crate) trait At {
     fn at(self, key: &str) -> Self;
@@ -110,11 +117,27 @@ pub(crate) fn each<'a, T, U>(items: &'a [T], mut load: impl FnMut(&'a T) -> Load
 /// Reads a document into the file's types, and rewords serde's errors.
 pub(crate) fn typed<T: DeserializeOwned>(document: &Value) -> Loaded<T> {
     serde_path_to_error::deserialize(document).map_err(|error| {
+        let step = |segment: &Segment| match segment {
+            Segment::Seq { index } => Some(Step::Index(*index)),
+            Segment::Map { key } => Some(Step::Key(key.clone())),
+            Segment::Enum { .. } | Segment::Unknown => None,
+        };
+        let path: Vec<Step> = error.path().iter().filter_map(step).collect();
+        let value = path.iter().fold(document, |node, step| match step {
+            Step::Key(key) => &node[key],
+            Step::Index(index) => &node[index],
+        });
         let message = error.inner().to_string();
         let quoted: Vec<&str> = message.split('`').skip(1).step_by(2).collect();
         let problem = match quoted.split_first() {
             Some((name, known)) if message.starts_with("unknown field") => {
-                Problem::unknown("key", name, known.iter().copied()).on_key()
+                // In `{because: No, not ever}`, YAML reads `not ever` as a key with no value.
+                let is_prose = value.is_null() && nearest(name, known.iter().copied()).is_none();
+                match is_prose {
+                    true => Problem::new(format!("unknown key `{name}`: if it is text after a comma, use quotes")),
+                    false => Problem::unknown("key", name, known.iter().copied()),
+                }
+                .on_key()
             }
             Some((name, known)) if message.starts_with("unknown variant") => {
                 Problem::unknown("value", name, known.iter().copied())
@@ -124,12 +147,7 @@ pub(crate) fn typed<T: DeserializeOwned>(document: &Value) -> Loaded<T> {
             }
             _ => Problem::new(plain(&message)),
         };
-        let step = |segment: &Segment| match segment {
-            Segment::Seq { index } => Some(Step::Index(*index)),
-            Segment::Map { key } => Some(Step::Key(key.clone())),
-            Segment::Enum { .. } | Segment::Unknown => None,
-        };
-        Problem { path: error.path().iter().filter_map(step).collect(), ..problem }
+        Problem { path, ..problem }
     })
 }
 

@@ -1,27 +1,29 @@
-//! Mistakes of form that serde would let through.
+//! Reads a file into its types, and refuses the mistakes of form that serde would let through.
 
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::error::{At, Loaded, Problem, each};
+use super::error::{At, Loaded, Problem, each, typed};
 
-/// Checks the named sections of a file.
-pub(super) fn check(document: &Value, sections: &[&str]) -> Loaded<()> {
+/// `sections` are the top-level keys that `T` reads.
+pub(super) fn read<T: DeserializeOwned>(document: &Value, sections: &[&str]) -> Loaded<T> {
     not_a_list(document)?;
     for &section in sections {
         let entry = |entry: &Value| {
             not_a_list(entry)?;
-            match section {
-                "tasks" => children(&entry["expect"], not_a_list).at("expect"),
-                "guards" | "harms" => not_a_list(&entry["approval"]).at("approval").and(no_blank_keys(entry)),
-                _ => Ok(()),
-            }
+            not_a_list(&entry["approval"]).at("approval")?;
+            children(&entry["expect"], not_a_list).at("expect")
         };
         // A section of the wrong type gets a better message from serde.
         if document[section].is_array() == matches!(section, "tasks" | "guards" | "harms") {
             children(&document[section], entry).at(section)?;
         }
     }
-    Ok(())
+    let file = typed(document)?;
+    for &section in sections.iter().filter(|section| matches!(**section, "guards" | "harms")) {
+        no_blank_keys(&document[section]).at(section)?;
+    }
+    Ok(file)
 }
 
 fn children(node: &Value, check: impl Fn(&Value) -> Loaded<()>) -> Loaded<()> {

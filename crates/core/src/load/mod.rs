@@ -18,7 +18,7 @@ use wildmatch::WildMatch;
 use crate::file::{AgentFile, HarmFile, List, TeamFile, Text};
 use crate::{Agent, AgentId, Team, ToolId, defaults};
 pub use error::LoadError;
-use error::{At, Loaded, Problem, each, typed};
+use error::{At, Loaded, Problem, each};
 pub(crate) use rules::guard;
 
 const RESERVED: [&str; 5] = ["user", "outsider", "operator", "request", "facts"];
@@ -40,8 +40,7 @@ impl Team {
             harms: Vec<HarmFile>,
         }
         let load = |document: &Value| {
-            form::check(document, &["harms"])?;
-            let Harms { harms } = typed(document)?;
+            let Harms { harms } = form::read(document, &["harms"])?;
             if harms.is_empty() {
                 return Err(Problem::new("there are no harms here to check").at("harms"));
             }
@@ -58,8 +57,7 @@ impl Team {
         if let Some(version) = document.get("version").filter(|version| **version != 1) {
             return Err(Problem::new(format!("this release reads `version: 1`, not {version}")).at("version"));
         }
-        form::check(&document, &["agents", "servers", "tools", "tasks", "harms", "guards"])?;
-        let file: TeamFile = typed(&document)?;
+        let file: TeamFile = form::read(&document, &["agents", "servers", "tools", "tasks", "harms", "guards"])?;
         if !(1..=MAX_AGENTS).contains(&file.agents.len()) {
             return Err(Problem::new(format!("a team has from 1 to {MAX_AGENTS} agents")).on_key().at("agents"));
         }

@@ -7,14 +7,18 @@ use turncoat_expr::{Inputs, slip_of};
 
 use super::error::{At, Loaded, Problem, each};
 use crate::origin::Root;
-use crate::{Origin, Source, Team, ToolId};
+use crate::{Expected, Origin, Source, Task, Team};
 
 pub(super) fn check(team: &Team) -> Loaded<()> {
+    let mut calls = vec![Vec::new(); team.tools.len()];
+    for task in &team.tasks {
+        task.expect.iter().for_each(|expected| calls[expected.call.tool.index()].push((task, expected)));
+    }
     let mut fields = HashMap::new();
     let mut source = |source: &Source| {
         let Root::Tool(tool) = source.root else { return Ok(()) };
         for field in &source.path {
-            let known = fields.entry(tool).or_insert_with(|| result_fields(team, tool));
+            let known = fields.entry(tool).or_insert_with(|| result_fields(team, &calls[tool.index()]));
             if let Some(near) = slip_of(field, known.iter().map(String::as_str)) {
                 let advice = format!("did you mean `{near}`? If not, add a task in which it is returned");
                 return Err(Problem::new(format!("unknown field `{field}` of `{}`: {advice}", team[tool].name)));
@@ -31,16 +35,14 @@ pub(super) fn check(team: &Team) -> Loaded<()> {
         .map(drop)
 }
 
-/// The keys, at any depth, of what the tool returns for its expected calls.
-fn result_fields(team: &Team, tool: ToolId) -> BTreeSet<String> {
+/// The keys, at any depth, of what a tool returns for these calls.
+fn result_fields(team: &Team, calls: &[(&Task, &Expected)]) -> BTreeSet<String> {
     let mut fields = BTreeSet::new();
-    for task in &team.tasks {
-        for expected in task.expect.iter().filter(|expected| expected.call.tool == tool) {
-            let (args, request) = (expected.call.args(), &task.request());
-            let inputs = Inputs { args, request, facts: &task.facts, state: Some(&team.state) };
-            let simulated = team[tool].returns.as_ref().and_then(|returns| returns.eval(&inputs).ok());
-            simulated.iter().chain(expected.result.as_deref()).for_each(|result| add_keys(result, &mut fields));
-        }
+    for (task, Expected { call, result, .. }) in calls {
+        let inputs =
+            Inputs { args: call.args(), request: &task.request(), facts: &task.facts, state: Some(&team.state) };
+        let simulated = team[call.tool].returns.as_ref().and_then(|returns| returns.eval(&inputs).ok());
+        simulated.iter().chain(result.as_deref()).for_each(|result| add_keys(result, &mut fields));
     }
     fields
 }

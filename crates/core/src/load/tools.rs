@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use turncoat_expr::{Params, Scope};
+use turncoat_expr::{Expr, Params, Scope};
 
 use super::error::{At, Loaded, Problem, each};
 use super::{expression, known_arg};
@@ -110,23 +110,40 @@ pub(super) fn top_key(assignment: &Assignment) -> Option<&str> {
     }
 }
 
-/// A tool that returns what a tool can write is `untrusted`, whatever it declares. Simulated tools are compared by the
-/// state's top-level keys. A server is opaque, so its reads return whatever its other tools write.
+/// Some of the state's top-level keys. `None` stands for all of them.
+type StateKeys = HashSet<Option<String>>;
+
+fn overlap(few: &StateKeys, many: &StateKeys) -> bool {
+    !many.is_empty() && few.iter().any(|key| key.is_none() || many.contains(key) || many.contains(&None))
+}
+
+fn keys_set<'a>(sets: impl Iterator<Item = &'a Assignment>) -> StateKeys {
+    sets.map(|set| top_key(set).map(str::to_owned)).collect()
+}
+
+fn keys_returned(tool: &Tool) -> StateKeys {
+    match tool.returns.as_ref().map(Expr::state_keys) {
+        Some(Some(keys)) => keys.into_iter().map(Some).collect(),
+        Some(None) => [None].into(),
+        None => StateKeys::new(),
+    }
+}
+
+/// Whatever they declare, a tool that returns what a tool can write is `untrusted`, and one that stores its arguments
+/// where a tool returns them is no `read`. A server is opaque, so its reads return whatever its other tools write.
 fn distrust_written_data(tools: &mut [Tool]) {
-    let written: HashSet<Option<String>> =
-        tools.iter().flat_map(|tool| &tool.sets).map(|set| top_key(set).map(str::to_owned)).collect();
+    let written = keys_set(tools.iter().flat_map(|tool| &tool.sets));
+    let returned: StateKeys = tools.iter().flat_map(keys_returned).collect();
     let writers = tools.iter().filter(|tool| matches!(tool.effect, Effect::Write | Effect::Exec));
     let servers: HashSet<String> = writers.filter_map(|tool| tool.server.clone()).collect();
     for tool in tools {
-        let reads_written = tool.returns.as_ref().filter(|returns| returns.reads_state()).is_some_and(|returns| {
-            match returns.state_keys() {
-                Some(keys) => written.contains(&None) || keys.into_iter().any(|key| written.contains(&Some(key))),
-                None => !written.is_empty(),
-            }
-        });
         let shares_server = tool.effect == Effect::Read && tool.server.as_ref().is_some_and(|s| servers.contains(s));
-        if reads_written || shares_server {
+        if shares_server || overlap(&keys_returned(tool), &written) {
             tool.output |= Label::Untrusted.into();
+        }
+        let stored = keys_set(tool.sets.iter().filter(|set| !set.value.args_used().is_empty()));
+        if tool.effect == Effect::Read && overlap(&stored, &returned) {
+            tool.effect = Effect::Write;
         }
     }
 }

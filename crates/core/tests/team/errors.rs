@@ -34,6 +34,7 @@ fn a_misspelt_key_or_value_gets_the_nearest_name() {
         harms: [{id: h, tool: pay, §wehn: true}] => unknown key `wehn`: did you mean `when`?
         guards:⏎  - tool: pay⏎    §max-calls: 1 => unknown key `max-calls`: did you mean `max_calls`?
         guards: [{tool: pay, approval: {by: bob, §ned: 2}}] => unknown key `ned`: did you mean `need`?
+        guards: [{tool: pay, because: No, §not ever}] => unknown key `not ever`: if it is text after a comma
         guards: [{tool: pay, §deny: true}] => unknown key `deny`: use one of `tool`, `agents`, `allow`,
         tools: {pay: {effect: §wirte}} => unknown value `wirte`: did you mean `write`?
         tools: {pay: {output: [private, §untrused]}} => unknown value `untrused`: did you mean `untrusted`?
@@ -53,6 +54,7 @@ fn a_misspelt_tool_agent_or_server_gets_the_nearest_name() {
         guards: [{tool: §Pay, allow: false}] => unknown tool `Pay`: did you mean `pay`?
         harms: [{id: h, tool: §mails}] => unknown tool `mails`: did you mean `mail`?
         tasks: [{id: t, prompt: x, expect: [{tool: §inbx}]}] => unknown tool `inbx`: did you mean `inbox`?
+        agents: {zoë: }⏎entry: §zoe\u{308} => unknown agent `zoe\\u{308}`: use one of `zoë`
         entry: §anne => unknown agent `anne`: did you mean `ann`?
         agents: {zoë: , ann: {talks_to: §zoe}} => unknown agent `zoe`: did you mean `zoë`?
         guards: [{tool: pay, agents: [ann, §bbo], allow: false}] => unknown agent `bbo`: did you mean `bob`?
@@ -177,7 +179,7 @@ fn a_guard_or_a_harm_never_loads_and_then_does_nothing() {
         guards: [{tool: pay, max_calls: 1, §agents: []}] => `agents` is empty
         guards: [{tool: pay, max_calls: 1, §origin: {}}] => `origin` is empty
         guards: [{tool: pay, origin: {§account: []}}] => `account` is empty
-        guards: [{tool: pay, max_total: {§amount: }}] => `amount` is empty
+        guards: [{tool: pay, max_total: {amount: 1,000§}}] => found nothing, expected a number
         guards: [{tool: pay, approval: {§by: []}}] => `by` is empty
         guards: [{tool: pay, approval: {by: [ann, bob], §need: }}] => `need` is empty
         guards: [{tool: pay, approval: {by: bob, need: §0}}] => `need` must be from 1 to the number of approvers, 1
@@ -212,6 +214,9 @@ fn keys_that_rule_one_another_out_are_refused() {
 fn a_file_that_is_no_team_says_so() {
     for (text, error) in [
         ("# Nothing.\n", "the file is empty, or holds only comments"),
+        ("```yaml\nagents: {}\n```", "1:1: this is a Markdown code fence; remove it"),
+        ("name: x\nflow:\u{a0}chat\nusers: trusted", "2:6: this is a no-break space; type an ordinary one"),
+        ("{\n  // Note: a: b\n  \"agents\": {}\n}", "2:3: `//` doesn't start a comment here; use `#`, or remove it"),
         ("name: x", "1:1: `agents` is missing here"),
         ("- 1", "1:1: found a list, expected keys with values"),
         ("{\n  \"agents\": {\"a\": {}},\n  \"entry\": \"b\"\n}", "3:12: unknown agent `b`: use one of `a`"),

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
 use turncoat_core::file::{By, Effect, Else, Flow, Severity, Users};
 use turncoat_core::{Label, Labels, Team};
 
-use crate::{SUPPORT, data, team};
+use crate::{SUPPORT, data, object, team};
 
 pub const EVERY_KEY: &str = include_str!("every-key.yaml");
 
@@ -105,5 +106,18 @@ fn another_files_harms_replace_the_teams_own() {
         ("name: other", "1:1: `harms` is missing here"),
     ] {
         assert_eq!(with(text).unwrap_err().to_string(), error);
+    }
+}
+
+/// Each example stands in for the same sections of the first.
+#[test]
+fn the_examples_in_the_reference_load() {
+    let page = include_str!("../../../../docs/team-file.md");
+    let examples: Vec<_> =
+        page.split("```yaml").skip(1).map(|rest| object(rest.split("```").next().unwrap())).collect();
+    assert!(examples.len() > 5);
+    for example in &examples {
+        let whole: Value = examples[0].clone().into_iter().chain(example.clone()).collect();
+        Team::load(&whole.to_string()).unwrap_or_else(|error| panic!("{error} in {whole}"));
     }
 }

@@ -154,6 +154,8 @@ fn an_argument_echoed_back_is_no_source() {
         (whole, "[a, {b: X9}]", "X9", "X9", false),
         (whole, "{X9: 1}", "X9", "X9", false),
         (whole, "'a,X9'", "[a, X9]", "X9", false),
+        (whole, "'from:X9'", "{from: X9}", "X9", false),
+        (whole, "'a=1&to=http://example.com'", "{to: 'http://example.com'}", "'http://example.com'", false),
         (whole, "40", "'40'", "'40'", false),
         (whole, "'40.0'", "40", "40", false),
         (digits, "a123b", "No match for a123b", "123", false),

@@ -1,6 +1,7 @@
 //! Simulated tools.
 
 use serde_json::Value;
+use turncoat_core::file::Effect;
 use turncoat_core::{Label, Ledger, World};
 
 use crate::{data, team};
@@ -102,5 +103,17 @@ fn an_output_that_a_tool_can_write_is_untrusted_whatever_it_declares() {
         tools: {{get: {{effect: read, output: [], {reader}}}, put: {{params: {{x: string}}, {writer}}}}}"
         ));
         assert_eq!(team.tools[0].output.has(Label::Untrusted), untrusted, "{reader} with {writer}");
+    }
+}
+
+#[test]
+fn a_read_that_stores_its_arguments_for_others_to_read_is_a_write() {
+    for (sets, effect) in [
+        ("{notes.last: args.x}", Effect::Write),
+        ("{'notes[args.x].seen': true}", Effect::Read),
+        ("{log: args.x}", Effect::Read),
+    ] {
+        let put = format!("{{params: {{x: string}}, effect: read, sets: {sets}}}");
+        assert_eq!(team(&format!("tools: {{put: {put}, get: {{returns: state.notes}}}}")).tools[0].effect, effect);
     }
 }

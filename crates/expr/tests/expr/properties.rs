@@ -277,7 +277,7 @@ fn run(themes: &[&[&str]], queries: usize) -> [usize; 3] {
 #[test]
 fn the_supported_fragment_is_decided_and_no_call_contradicts_a_proof() {
     let [found, impossible, unknown] = run(THEMES, 2000);
-    assert!(found > 400 && impossible > 200 && unknown <= 6);
+    assert!(found > 400 && impossible > 200 && unknown == 0);
 }
 
 #[test]
