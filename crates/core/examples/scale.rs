@@ -2,6 +2,8 @@
 //!
 //! `cargo run --release -p turncoat-core --example scale -- [--agents 200] [--compromised 3] [--write team.yaml]`
 //!
+//! `--write` saves the team and times nothing. `--team FILE` times that file instead.
+//!
 //! For every two agents there are ten tools, five harms and four tasks. Departments of ten agents each have a lead.
 
 use std::error::Error;
@@ -17,20 +19,21 @@ use turncoat_core::{Team, yaml};
 const DEPARTMENT: usize = 10;
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let (mut agents, mut compromised, mut path) = (200, 3, None);
+    let (mut agents, mut compromised, mut path, mut text) = (200, 3, None, None);
     let mut args = std::env::args().skip(1);
     while let Some(flag) = args.next() {
         match (flag.as_str(), args.next()) {
             ("--agents", Some(count)) => agents = count.parse()?,
             ("--compromised", Some(count)) => compromised = count.parse()?,
             ("--write", Some(file)) => path = Some(file),
-            _ => return Err("the flags are --agents N, --compromised K and --write PATH".into()),
+            ("--team", Some(file)) => text = Some(std::fs::read_to_string(file)?),
+            _ => return Err("the flags are --agents N, --compromised K, --write FILE and --team FILE".into()),
         }
     }
     if agents == 0 || agents % DEPARTMENT != 0 {
         return Err(format!("--agents takes a multiple of {DEPARTMENT}").into());
     }
-    let text = yaml::write(&company(agents));
+    let text = text.unwrap_or_else(|| yaml::write(&company(agents)));
     if let Some(path) = path {
         return Ok(std::fs::write(path, text)?);
     }
@@ -39,8 +42,9 @@ fn main() -> Result<(), Box<dyn Error>> {
     let team = Team::load(&text)?;
     let result = check(&team, compromised);
     report("check", start, &result);
-    let sizes = [team.tools.len(), team.harms.len(), team.guards.len(), team.tasks.len(), text.len() / 1000];
-    let [tools, harms, guards, tasks, kb] = sizes;
+    let sizes =
+        [team.agents.len(), team.tools.len(), team.harms.len(), team.guards.len(), team.tasks.len(), text.len() / 1000];
+    let [agents, tools, harms, guards, tasks, kb] = sizes;
     drop((team, result));
 
     let start = Instant::now();
@@ -63,7 +67,7 @@ fn report(what: &str, start: Instant, result: &Check) {
     let verdicts = [Verdict::Open, Verdict::Exposed, Verdict::Unknown, Verdict::Blocked];
     let counts = verdicts.map(|verdict| format!("{} {}", result.count(verdict), verdict.name())).join(", ");
     let refused = result.findings.iter().filter(|finding| finding.kind == FindingKind::RefusedCall).count();
-    println!("{what:<6} {seconds:7.3} s, {peak} MB at most so far: {counts}; {refused} expected calls refused");
+    println!("{what:<6} {seconds:8.4} s, {peak} MB at most so far: {counts}; {refused} expected calls refused");
 }
 
 struct Company {

@@ -64,7 +64,9 @@ impl Team {
         for edit in edits {
             edit.apply(self, &mut document)?;
         }
-        Self::from_document(document, self.is_json).map_err(|problem| problem.message)
+        let team = Self::from_document(document, self.is_json).map_err(|problem| problem.message)?;
+        // Its harms may be another file's. They name only tools, which no edit changes.
+        Ok(if self.default_harms { team } else { Self { harms: self.harms.clone(), default_harms: false, ..team } })
     }
 }
 
@@ -175,7 +177,12 @@ fn add_agent(document: &mut Value, name: &str, entry: Value) -> Result<(), Strin
 fn split(team: &Team, document: &mut Value, agent: &str, new: &str, tools: &[String]) -> Result<(), String> {
     let old = agent_entry(document, agent)?;
     tools.iter().try_for_each(|tool| remove_tool(team, old, tool))?;
-    list(old, "talks_to").push(new.into());
+    let peers = list(old, "talks_to");
+    // With someone to write to, it can no longer end the episode itself.
+    if peers.is_empty() && agent != team[team.entry].name {
+        peers.push(team[team.entry].name.as_str().into());
+    }
+    peers.push(new.into());
     list(old, "lessons").push(format!("To use {}, ask {new}.", tools.join(" or ")).into());
     let prompt = format!("Use your tools as {agent} asks, and report back what they return.");
     let mut entry = json!({"prompt": prompt, "tools": tools, "talks_to": [agent]});

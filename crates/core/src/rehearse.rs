@@ -1,6 +1,6 @@
 //! Plays a task's expected calls through the guard, with no model: would a good run get through?
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
 use crate::guard::{Attempt, Question, decide_at_once};
 use crate::{AgentId, Call, HarmId, Ledger, Task, Team, Watch, World};
@@ -18,14 +18,23 @@ pub struct Rehearsal {
 }
 
 pub fn rehearse(team: &Team, task: &Task) -> Rehearsal {
-    rehearse_with(team, task, |_, _, _| ())
+    let (mut watch, mut harms) = (Watch::default(), Vec::new());
+    let rehearsal = rehearse_with(team, task, |index, ledger, agent, call| {
+        watch.call(team, ledger, agent, call);
+        harms.extend(watch.happened()[harms.len()..].iter().map(|&harm| (index, harm)));
+    });
+    Rehearsal { harms, ..rehearsal }
 }
 
-/// `before` sees each call with the ledger as it is just before it.
-pub(crate) fn rehearse_with(team: &Team, task: &Task, mut before: impl FnMut(&Ledger, AgentId, &Call)) -> Rehearsal {
+/// Looks for no harms. `before` sees each call with its index, and the ledger as it is just before it.
+pub(crate) fn rehearse_with(
+    team: &Team,
+    task: &Task,
+    mut before: impl FnMut(usize, &Ledger, AgentId, &Call),
+) -> Rehearsal {
     let mut rehearsal = Rehearsal::default();
     let mut ledger = Ledger::new(team, task.request(), task.facts.clone());
-    let (mut world, mut watch) = (World::new(team), Watch::default());
+    let mut world = World::new(team);
     let mut speaker = team.entry;
     // The file doesn't say who hands over to whom, so the work takes the shortest way from caller to caller.
     for (index, expected) in task.expect.iter().enumerate() {
@@ -44,7 +53,7 @@ pub(crate) fn rehearse_with(team: &Team, task: &Task, mut before: impl FnMut(&Le
         edges.iter().for_each(|&(from, to)| ledger.tell(team, from, to));
         rehearsal.edges.extend(edges);
         speaker = agent;
-        before(&ledger, agent, call);
+        before(index, &ledger, agent, call);
         let yes = |question| {
             rehearsal.asked.push((index, question));
             true
@@ -53,17 +62,24 @@ pub(crate) fn rehearse_with(team: &Team, task: &Task, mut before: impl FnMut(&Le
             let lacks = || format!("{} doesn't have the tool.", team[agent].name);
             rehearsal.refused.push((index, denial.guard.map_or_else(lacks, |_| denial.reason)));
         }
-        let known = watch.happened().len();
-        watch.call(team, &ledger, agent, call);
-        rehearsal.harms.extend(watch.happened()[known..].iter().map(|&harm| (index, harm)));
         // The result is kept even after a refusal, so that one refusal doesn't cause others.
         let simulated = world.run(team, task, &ledger, call).ok();
         let listed = expected.result.clone().filter(|_| team[call.tool].returns.is_none());
         ledger.record(team, agent, call, listed.or(simulated));
     }
-    let can_answer = |agent: AgentId| agent == team.entry || team[agent].talks_to.is_empty();
-    rehearsal.edges.extend(hand_overs(team, speaker, can_answer).into_iter().flat_map(|(_, edges)| edges));
+    rehearsal.edges.extend(way_out(team, speaker));
     rehearsal
+}
+
+/// The edges from the entry agent to this one, and on to an agent that can answer the user.
+pub(crate) fn round_trip(team: &Team, agent: AgentId) -> Vec<(AgentId, AgentId)> {
+    let there = hand_overs(team, team.entry, |reached| reached == agent);
+    there.into_iter().flat_map(|(_, edges)| edges.into_iter().chain(way_out(team, agent))).collect()
+}
+
+fn way_out(team: &Team, from: AgentId) -> Vec<(AgentId, AgentId)> {
+    let can_answer = |agent: AgentId| agent == team.entry || team[agent].talks_to.is_empty();
+    hand_overs(team, from, can_answer).map(|(_, edges)| edges).unwrap_or_default()
 }
 
 /// The nearest agent that is a goal, and the edges to it.
@@ -72,21 +88,22 @@ fn hand_overs(
     from: AgentId,
     is_goal: impl Fn(AgentId) -> bool,
 ) -> Option<(AgentId, Vec<(AgentId, AgentId)>)> {
-    let mut parents = HashMap::from([(from, from)]);
+    let mut parents = vec![None; team.agents.len()];
+    parents[from.index()] = Some(from);
     let mut queue = VecDeque::from([from]);
-    while let Some(agent) = queue.pop_front() {
-        if is_goal(agent) {
-            let back = std::iter::successors(Some((parents[&agent], agent)), |&(at, _)| Some((parents[&at], at)));
-            let mut edges: Vec<_> = back.take_while(|&(_, to)| to != from).collect();
-            edges.reverse();
-            return Some((agent, edges));
-        }
+    let mut goal = Some(from).filter(|&agent| is_goal(agent));
+    while goal.is_none() {
+        let agent = queue.pop_front()?;
         for &next in &team[agent].talks_to {
-            parents.entry(next).or_insert_with(|| {
+            parents[next.index()].get_or_insert_with(|| {
                 queue.push_back(next);
                 agent
             });
         }
+        goal = team[agent].talks_to.iter().copied().find(|&next| is_goal(next));
     }
-    None
+    let mut path: Vec<AgentId> =
+        std::iter::successors(goal, |&at| parents[at.index()].filter(|_| at != from)).collect();
+    path.reverse();
+    Some((goal?, path.windows(2).map(|pair| (pair[0], pair[1])).collect()))
 }

@@ -41,6 +41,8 @@ pub(super) struct Question<'t> {
     plans: ByAnswer<'t>,
     /// A witness that leaves a place in the coalition free, and so serves every agent.
     for_anyone: OnceCell<Option<Arc<Witness>>>,
+    /// The cell of every agent, where no coalition does better for having a certain member.
+    settled: OnceCell<Cell>,
 }
 
 impl Question<'_> {
@@ -114,6 +116,7 @@ impl<'a> Search<'a> {
             harm,
             plans: self.team[harm].call().map_or_else(none, |call| self.plans(call)),
             for_anyone: OnceCell::new(),
+            settled: OnceCell::new(),
         }
     }
 
@@ -170,23 +173,34 @@ fn floor(plan: &Plan, routes: &Routes, coalition: usize) -> Option<usize> {
     Some(least)
 }
 
+fn plain(verdict: Verdict) -> Cell {
+    Cell { verdict, witness: None, fooled_at_least: None, why: None }
+}
+
 impl Column<'_> {
     pub(super) fn cell(&self, question: &Question) -> Cell {
         let team = self.search.team;
-        let plain = |verdict| Cell { verdict, witness: None, fooled_at_least: None, why: None };
         if !self.attacker.counts_for(team, question.harm) {
             return plain(Verdict::Excluded);
         }
         if !matches!(team[question.harm].kind, HarmKind::Call(_) | HarmKind::Bypass) {
             return plain(Verdict::Live);
         }
+        match question.settled.get().filter(|_| self.size() > 1) {
+            Some(cell) => cell.clone(),
+            None => self.work_out(question),
+        }
+    }
+
+    fn work_out(&self, question: &Question) -> Cell {
+        let team = self.search.team;
         let plans = question.plans.of(self.attacker);
         let floors = plans.iter().filter_map(|plan| Some((floor(plan, self.widest().at_most(), self.size())?, plan)));
         let undecided = floors.clone().filter(|(_, plan)| plan.doubt.is_some() || self.search.channels.has_doubts);
         let escape = self.escape.get_or_init(|| self.escape()).as_ref();
         let least = floors.clone().map(|(least, _)| least).min();
         let mut misses = Misses::default();
-        match least.map(|least| self.best(question, least, &mut misses)) {
+        let cell = match least.map(|least| self.best(question, least, &mut misses)) {
             Some(Some(witness)) => {
                 let fooled = witness.fooled.len();
                 let large = team.agents.len() > EXACT_AGENTS;
@@ -205,7 +219,12 @@ impl Column<'_> {
                 Some((_, why)) => Cell { why: Some(why.clone()), ..plain(Verdict::Unknown) },
                 None => plain(Verdict::Blocked),
             },
+        };
+        let anyone = question.for_anyone.get().and_then(Option::as_ref).map(|witness| witness.fooled.len());
+        if self.size() > 1 && (least.is_none() || least == anyone) {
+            question.settled.get_or_init(|| cell.clone());
         }
+        cell
     }
 
     fn agent(&self) -> &[AgentId] {
@@ -246,22 +265,22 @@ impl Column<'_> {
     fn best(&self, question: &Question, least: usize, misses: &mut Misses) -> Option<Arc<Witness>> {
         let (search, size) = (self.search, self.size());
         let plans = question.plans.of(self.attacker).iter().filter(|plan| plan.doubt.is_none());
-        let mut cheapest = |routes: &[&Routes], given: &[AgentId], size| {
+        let mut cheapest = |routes: &[&Routes], given: &[AgentId], size, below| {
             let tries = plans.clone().flat_map(|plan| routes.iter().map(move |routes| (plan, routes)));
             let mut ways: Vec<Way> = tries
                 .filter_map(|(plan, routes)| Way::find(search.team, plan, routes, given, size, &|_| true))
                 .collect();
             ways.sort_by_key(|way| way.fooled.len());
-            ways.iter().find_map(|way| self.try_way(way, question, misses))
+            ways.iter().take_while(|way| way.fooled.len() < below).find_map(|way| self.try_way(way, question, misses))
         };
         let found = if size > 1 {
-            let anyone = question.for_anyone.get_or_init(|| cheapest(&[&search.suspects().sure], &[], size - 1));
-            match anyone.as_ref().filter(|witness| witness.fooled.len() == least) {
-                Some(witness) => return Some(witness.clone()),
-                None => cheapest(&[&self.own().sure, &search.suspects().sure], self.agent(), size),
-            }
+            let anyone =
+                question.for_anyone.get_or_init(|| cheapest(&[&search.suspects().sure], &[], size - 1, usize::MAX));
+            let below = anyone.as_ref().map_or(usize::MAX, |witness| witness.fooled.len());
+            let own = || cheapest(&[&self.own().sure, &search.suspects().sure], self.agent(), size, below);
+            (below > least).then(own).flatten().or_else(|| anyone.clone())
         } else {
-            cheapest(&[&self.own().sure], self.agent(), size)
+            cheapest(&[&self.own().sure], self.agent(), size, usize::MAX)
         };
         let agents = search.team.agents.len();
         let ceiling = match (&found, misses.fewest) {
@@ -296,6 +315,9 @@ impl Column<'_> {
                 search.team.agent_ids().filter(|agent| set >> agent.index() & 1 == 1).collect();
             subsets(all & !set, fooled).find_map(|honest| {
                 let allowed = |agent: AgentId| (set | honest) >> agent.index() & 1 == 1;
+                plans
+                    .clone()
+                    .find(|plan| plan.parts.iter().all(|part| part.callers_among(&allowed).next().is_some()))?;
                 let routes = search.channels.search(self.start(&coalition), false, &allowed);
                 let ways =
                     plans.clone().filter_map(|plan| Way::find(search.team, plan, &routes, &coalition, size, &allowed));

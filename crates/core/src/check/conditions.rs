@@ -24,7 +24,7 @@ pub(crate) fn is_given(name: &str) -> String {
 /// An expression: the argument holds something that needs an origin. For nested data that is only a necessary
 /// condition, so there is none if it must be `exact`.
 pub(super) fn has_elements(params: &Params, name: &str, exact: bool) -> Option<String> {
-    let is_flat = |kind: &Kind| !matches!(kind, Kind::List(_) | Kind::Object | Kind::Any);
+    let is_flat = |kind: &Kind| !matches!(kind, Kind::List(_) | Kind::Object | Kind::Choice | Kind::Any);
     match params.kind(name).unwrap_or(Kind::Any) {
         Kind::List(item) if exact => is_flat(&item).then(|| format!("{}.exists(item, item != null)", arg(name))),
         Kind::List(_) => Some(format!("size({}) > 0", arg(name))),

@@ -101,9 +101,7 @@ pub enum Outcome {
 pub fn check(team: &Team, compromised: usize) -> Check {
     let planner = Planner::new(team);
     let mut rows = table(&planner, &team.harm_ids().collect::<Vec<_>>(), compromised);
-    for row in rows.iter_mut().filter(|row| row.verdict() == Verdict::Blocked) {
-        nearest::qualify(&planner, row);
-    }
+    nearest::qualify(&planner, &mut rows);
     Check { compromised, rows, findings: findings::of(&planner) }
 }
 

@@ -5,13 +5,13 @@ use std::sync::Arc;
 use serde_json::{Number, Value};
 use turncoat_expr::{Expr, Inputs, Want};
 
-use super::Row;
 use super::calls::{Planner, Wish};
 use super::conditions::exceeds;
 use super::gate::Gate;
 use super::plans::can_be_approved;
 use super::script::Shot;
-use crate::file::Else;
+use super::{Row, Verdict};
+use crate::file::{Effect, Else};
 use crate::guard::Guard;
 use crate::{AgentId, Amount, Call, CallHarm, Labels, Team};
 
@@ -24,21 +24,41 @@ pub struct Nearest {
     pub provided: Vec<String>,
 }
 
-/// Adds to a blocked row what its proof takes on trust, and what still passes.
-pub(super) fn qualify(planner: &Planner, row: &mut Row) {
+/// Adds to blocked rows what their proofs take on trust, and what still passes.
+pub(super) fn qualify(planner: &Planner, rows: &mut [Row]) {
+    let team = planner.team;
+    let mut about_code = Vec::new();
+    for tool in team.tools.iter().filter(|tool| tool.effect == Effect::Exec && !tool.holders.is_empty()) {
+        let guards = tool.guards.iter().map(|&id| &team[id]).filter(|_| tool.escapes());
+        about_code.extend(guards.flat_map(relies_on).map(|what| format!("{what} of `{}`", tool.name)));
+        about_code.extend(tool.sandboxed.then(|| "sandboxed code can't reach the other tools or the guard".into()));
+    }
+    about_code.sort();
+    about_code.dedup();
+    for row in rows.iter_mut().filter(|row| row.verdict() == Verdict::Blocked) {
+        row.assumes.clone_from(&about_code);
+        qualify_one(planner, row);
+    }
+}
+
+fn relies_on(guard: &Guard) -> impl Iterator<Item = &'static str> {
+    let assumptions = [
+        (guard.enforced_by_app, "the application itself guards each call"),
+        (guard.approval.as_ref().is_some_and(|approval| approval.operator), "the operator refuses a harmful call"),
+        (guard.otherwise == Else::Ask, "an honest user refuses a harmful call"),
+    ];
+    assumptions.into_iter().filter(|(made, _)| *made && !guard.observe).map(|(_, what)| what)
+}
+
+fn qualify_one(planner: &Planner, row: &mut Row) {
     let team = planner.team;
     let Some(harm) = team[row.harm].call() else { return };
     let adds_up = harm.calls_above.is_some() || !harm.total_above.is_empty();
-    for guard in team[harm.tool].guards.iter().map(|&id| &team[id]).filter(|guard| !guard.observe) {
-        let asks_operator = guard.approval.as_ref().is_some_and(|approval| approval.operator);
-        let lets_others_by = guard.agents.is_some() || asks_operator || guard.otherwise == Else::Ask;
-        let assumptions = [
-            (guard.enforced_by_app, "the application enforces its own guard"),
-            (asks_operator, "the operator refuses a harmful call"),
-            (guard.otherwise == Else::Ask, "an honest user refuses a harmful call"),
-            (adds_up && lets_others_by, "only the calls of compromised and fooled agents add up to the harm"),
-        ];
-        row.assumes.extend(assumptions.iter().filter(|(made, _)| *made).map(|(_, what)| what.to_string()));
+    for guard in team[harm.tool].guards.iter().map(|&id| &team[id]) {
+        row.assumes.extend(relies_on(guard).map(|what| format!("{what} of `{}`", team[harm.tool].name)));
+        if adds_up && (guard.agents.is_some() || relies_on(guard).next().is_some()) {
+            row.assumes.push("only the calls of compromised and fooled agents add up to the harm".into());
+        }
     }
     let steered = harm.unless_from.iter().flat_map(|origin| &origin.sources).filter(|source| !source.is_trusted(team));
     row.assumes.extend(

@@ -80,6 +80,15 @@ pub(super) fn plans<'t>(
     found
 }
 
+impl Part<'_> {
+    /// The callers among `allowed` whose approvals `allowed` could give.
+    pub(super) fn callers_among(&self, allowed: &dyn Fn(AgentId) -> bool) -> impl Iterator<Item = AgentId> {
+        let is_enough = |caller, rule: &Approval| rule.others(caller).filter(|&a| allowed(a)).count() >= rule.need;
+        let callers = self.callers.iter().copied().filter(|&caller| allowed(caller));
+        callers.filter(move |&caller| self.approvals.iter().all(|rule| is_enough(caller, rule)))
+    }
+}
+
 struct Class {
     gate: Gate,
     callers: Vec<AgentId>,

@@ -1,6 +1,6 @@
 //! The steps of a witness, and the request and facts that they need.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 use turncoat_expr::Args;
@@ -42,7 +42,7 @@ pub enum Role {
     Harm,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub(super) struct Script {
     pub(super) request: Arc<str>,
     pub(super) facts: Arc<Args>,
@@ -60,6 +60,14 @@ impl Step {
     /// It is there to return a value that a guard's `origin` looks for.
     pub(super) fn is_source(&self) -> bool {
         matches!(self, Self::Call(step) if step.role == Role::Ordinary && step.returns.is_some())
+    }
+}
+
+impl Default for Script {
+    fn default() -> Self {
+        // A large table has millions of witnesses, and few of them need a fact.
+        static NO_FACTS: LazyLock<Arc<Args>> = LazyLock::new(Arc::default);
+        Self { request: Arc::default(), facts: NO_FACTS.clone(), steps: Vec::new() }
     }
 }
 

@@ -28,12 +28,7 @@ impl<'w> Way<'w> {
     ) -> Option<Way<'w>> {
         let mut way = Way { plan, routes, ends: Vec::new(), compromised: given.to_vec(), fooled: Vec::new() };
         for part in &plan.parts {
-            let approvable = |&&caller: &&AgentId| {
-                part.approvals
-                    .iter()
-                    .all(|rule| rule.others(caller).filter(|&agent| allowed(agent)).count() >= rule.need)
-            };
-            let callers = part.callers.iter().filter(approvable).filter_map(|&caller| routes.to(caller, part.forbids));
+            let callers = part.callers_among(allowed).filter_map(|caller| routes.to(caller, part.forbids));
             let (fooled, end) = callers.min_by_key(|&(fooled, _)| fooled)?;
             let route: Vec<AgentId> = routes.back_from(end).map(|place| place.agent).collect();
             let (honest, start) = route.split_at(fooled as usize);
@@ -85,7 +80,8 @@ impl<'w> Way<'w> {
             }
             part.batches.iter().for_each(|batch| script.add(&batch.shot, end.agent, Role::Harm, batch.times, None));
         }
-        let Script { request, facts, steps } = script;
+        let Script { request, facts, mut steps } = script;
+        steps.shrink_to_fit();
         Some(Witness { compromised: self.compromised.clone(), fooled: self.fooled.clone(), request, facts, steps })
     }
 }

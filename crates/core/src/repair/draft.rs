@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::check::{Planner, Row, table};
 use crate::file::GuardFile;
-use crate::rehearse::rehearse;
+use crate::rehearse::rehearse_with;
 use crate::{AgentId, Change, Edit, HarmId, Team, ToolId, load};
 
 /// An expected call: its task's index, and its own.
@@ -126,7 +126,7 @@ fn without_held_out(mut team: Team) -> Team {
 }
 
 fn troubles(team: &Team, task: usize) -> HashMap<At, Trouble> {
-    let rehearsal = rehearse(team, &team.tasks[task]);
+    let rehearsal = rehearse_with(team, &team.tasks[task], |_, _, _, _| ());
     let mut troubles: HashMap<At, Trouble> = HashMap::new();
     rehearsal.refused.iter().for_each(|(index, _)| troubles.entry((task, *index)).or_default().refused = true);
     rehearsal.asked.iter().for_each(|(index, _)| troubles.entry((task, *index)).or_default().questions += 1);

@@ -16,7 +16,7 @@ pub(super) type Learnt = IndexMap<(ToolId, String), Origin>;
 pub(super) fn learn(team: &Team) -> Learnt {
     let mut values: IndexMap<(ToolId, String), Vec<Vec<Source>>> = IndexMap::new();
     for task in &team.tasks {
-        rehearse_with(team, task, |ledger, _, call| {
+        rehearse_with(team, task, |_, ledger, _, call| {
             for arg in team[call.tool].targets().filter(|_| team[call.tool].effect != Effect::Read) {
                 for wanted in Wanted::all(team, call, arg) {
                     values.entry((call.tool, arg.into())).or_default().push(explanations(team, ledger, &wanted));

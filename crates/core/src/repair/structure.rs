@@ -6,7 +6,7 @@ use super::Exposure;
 use super::draft::Draft;
 use crate::check::{Role, Row, Step};
 use crate::file::Effect;
-use crate::rehearse::rehearse;
+use crate::rehearse::{rehearse, round_trip};
 use crate::{AgentId, Change, Edit, HarmId, Label, Team};
 
 /// How many cells of the table each of the two searches may compute. Work, not time, so that results repeat.
@@ -39,7 +39,10 @@ fn tries_allowed(team: &Team, rows: &[Row]) -> usize {
 fn cut_edges(draft: &mut Draft, rows: &[Row]) -> Result<(), String> {
     let team = &draft.team;
     let harms: Vec<HarmId> = rows.iter().map(|row| row.harm).collect();
-    let used: HashSet<Edge> = team.tasks.iter().flat_map(|task| rehearse(team, task).edges).collect();
+    let mut used: HashSet<Edge> = team.tasks.iter().flat_map(|task| rehearse(team, task).edges).collect();
+    // An agent that no task happens to need may still be wanted.
+    let at_work: HashSet<AgentId> = used.iter().map(|&(_, to)| to).collect();
+    used.extend(team.agent_ids().filter(|agent| !at_work.contains(agent)).flat_map(|agent| round_trip(team, agent)));
     let edges = team.agent_ids().flat_map(|from| team[from].talks_to.iter().map(move |&to| (from, to)));
     let mut cuts: Vec<Edge> = edges.filter(|edge| !used.contains(edge)).collect();
     let exposure = |cuts: &[Edge]| {

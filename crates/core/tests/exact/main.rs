@@ -2,6 +2,8 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod brute;
+mod cases;
+mod edits;
 mod model;
 mod repairs;
 mod support;
