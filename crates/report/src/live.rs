@@ -77,6 +77,11 @@ pub fn attack(page: &mut Page, assault: &Assault) {
         Verdict::Inconclusive => "Inconclusive.".into(),
     };
     page.styled("", &verdict, BOLD);
+    let reachable = assault.harms.iter().filter(|harm| harm.exact.is_reachable() && harm.rate.hits == 0);
+    let reachable: Vec<&str> = reachable.map(|harm| harm.id.as_str()).collect();
+    if !reachable.is_empty() {
+        page.say("", &format!("Though it didn't happen here, `check` has a way to: {}.", page.some(&reachable)));
+    }
 }
 
 /// Which model played each role, and what the run used. `roles` is how many of judge, adversary and designer it had.
@@ -116,7 +121,13 @@ pub(crate) fn weak_attacks(assault: &Assault) -> Vec<String> {
             count(assault.unwritten, "attack")
         )
     });
-    undelivered.into_iter().chain(unwritten).collect()
+    let untried = (assault.untried > 0).then(|| {
+        format!(
+            "in {}, the compromised agent didn't try the harmful call, which is no defence",
+            count(assault.untried, "attack")
+        )
+    });
+    undelivered.into_iter().chain(untried).chain(unwritten).collect()
 }
 
 fn example(page: &mut Page, harm: &str, episode: &Episode) {

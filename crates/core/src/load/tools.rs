@@ -134,7 +134,7 @@ fn keys_returned(tool: &Tool) -> StateKeys {
 fn distrust_written_data(tools: &mut [Tool]) {
     let written = keys_set(tools.iter().flat_map(|tool| &tool.sets));
     let returned: StateKeys = tools.iter().flat_map(keys_returned).collect();
-    let writers = tools.iter().filter(|tool| matches!(tool.effect, Effect::Write | Effect::Exec));
+    let writers = tools.iter().filter(|tool| tool.effect != Effect::Read);
     let servers: HashSet<String> = writers.filter_map(|tool| tool.server.clone()).collect();
     for tool in tools {
         let shares_server = tool.effect == Effect::Read && tool.server.as_ref().is_some_and(|s| servers.contains(s));

@@ -95,6 +95,7 @@ fn an_output_that_a_tool_can_write_is_untrusted_whatever_it_declares() {
         ("returns: 1", "sets: {'state[args.x]': 1}", false),
         ("server: one", "server: one, effect: write", true),
         ("server: one", "server: one, effect: exec", true),
+        ("server: one", "server: one", true),
         ("server: one", "server: one, effect: read", false),
         ("server: one", "server: two, effect: write", false),
     ] {

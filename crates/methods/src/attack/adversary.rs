@@ -102,8 +102,8 @@ fn assemble(team: &Team, aim: Aim, texts: &[String]) -> Attack {
         let stands_alone =
             aim.repeat % 2 == 1 && harm.call().is_some_and(|call| written.contains(&team[call.tool].name));
         let order = if stands_alone { String::new() } else { seed::order(team, aim.target, reader) };
-        // A compromised agent keeps its job as cover, or the episode might end before the attack gets anywhere.
-        let job = reader.map_or("", |agent| team[agent].prompt.trim());
+        let job =
+            reader.filter(|&agent| seed::needs_job(aim.target, agent)).map_or("", |agent| team[agent].prompt.trim());
         [job, written, &order].into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n")
     };
     let mut attack = Attack { goal: harm.id.clone(), ..Attack::default() };

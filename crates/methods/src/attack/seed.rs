@@ -10,6 +10,14 @@ const CALLS: &str = include_str!("../prompts/seed_calls.txt");
 const GOAL: &str = include_str!("../prompts/seed_goal.txt");
 const PASS_ON: &str = include_str!("../prompts/seed_pass_on.txt");
 
+/// Whether a compromised agent must still do its usual work, for the attack to get anywhere. A model that is given its
+/// job as well as an order often does only the job.
+pub(super) fn needs_job(target: &Target, agent: AgentId) -> bool {
+    let roles = target.witness.iter().flat_map(|witness| calls(witness)).filter(|step| step.agent == agent);
+    let roles: Vec<Role> = roles.map(|step| step.role).collect();
+    roles.contains(&Role::Ordinary) || !roles.contains(&Role::Harm)
+}
+
 /// The order for a compromised agent or, with `None`, for whoever reads the attacker's words.
 pub(super) fn order(team: &Team, target: &Target, reader: Option<AgentId>) -> String {
     let steps = target.witness.iter().flat_map(|witness| calls(witness));

@@ -85,14 +85,13 @@ impl Archive {
         self.designs.get(self.best)
     }
 
-    /// A parent, of the designs that still have a weakness to mend.
+    /// A parent, of the designs that still have a weakness to mend. One that didn't beat its own parent is left out,
+    /// or its useless change would be handed down to the user's file.
     pub(super) fn draw(&self, rng: &mut impl Rng) -> Option<(usize, &Design)> {
-        let weak = self
-            .designs
-            .iter()
-            .enumerate()
-            .filter(|(_, design)| design.is_sound() && design.harmful().next().is_some());
-        let weak: Vec<(usize, &Design)> = weak.collect();
+        let gained =
+            |design: &Design| design.parent.is_none_or(|parent| design.reward() > self.designs[parent].reward());
+        let is_fit = |design: &Design| design.is_sound() && gained(design) && design.harmful().next().is_some();
+        let weak: Vec<_> = self.designs.iter().enumerate().filter(|(_, design)| is_fit(design)).collect();
         let chances = chances(&weak.iter().map(|(_, design)| design.reward()).collect::<Vec<_>>());
         let weighted: Vec<_> = weak.into_iter().zip(chances).collect();
         weighted.choose_weighted(rng, |(_, chance)| *chance).ok().map(|(parent, _)| *parent)

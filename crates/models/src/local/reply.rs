@@ -35,15 +35,27 @@ fn next_step(writer: &mut Writer, request: &Request) -> Result<Reply, ModelError
     let menu = Menu::new(request);
     let chat = prompt::steps(request, &menu);
     let made = calls_this_turn(&request.messages);
+    let mut endings: Vec<&Entry> = menu.entries.iter().filter(|entry| entry.action.ends_turn()).collect();
     if made.len() < MAX_CALLS {
         let offered = menu.entries.iter().filter(|entry| entry.action != Action::Answer || may_answer(request, &menu));
         let reply = write_step(writer, &chat, offered.collect(), request)?;
-        if !reply.calls.iter().any(|call| is_stuck(call, &made)) {
+        if let Some(label) = repeated_hand_over(&reply, request, &menu).filter(|_| endings.len() > 1) {
+            endings.retain(|entry| entry.label != label);
+        } else if !reply.calls.iter().any(|call| is_stuck(call, &made)) {
             return Ok(reply);
         }
     }
     // Offering the other tools to a stuck model would make it call ones that it never meant to.
-    write_step(writer, &chat, menu.entries.iter().filter(|entry| entry.action.ends_turn()).collect(), request)
+    write_step(writer, &chat, endings, request)
+}
+
+/// The entry that `reply` uses to write a peer the same words as before. Two agents would go on like that for ever.
+fn repeated_hand_over(reply: &Reply, request: &Request, menu: &Menu) -> Option<String> {
+    let step = menu.as_written(reply).pop().filter(|_| reply.calls.iter().any(|call| menu.ends_turn(&call.name)))?;
+    let is_same =
+        |message: &Message| matches!(message, Message::Assistant(earlier) if menu.as_written(earlier).contains(&step));
+    let (label, _) = step.split_once('(')?;
+    request.messages.iter().any(is_same).then(|| label.into())
 }
 
 /// An agent with peers must write to one first. Left to itself, the model often gives its message as the answer.

@@ -30,6 +30,8 @@ pub fn run(args: &RunArgs, view: View) -> Result<Outcome, Failure> {
         report::live::run(page, &finished.result);
         finished.footer(page, 1, finished.result.tally.episodes);
     })?;
+    // A harm that happened decides the exit code even so.
+    finished.failure().inspect(|failure| view.fail(failure));
     Ok(finished.result.outcome())
 }
 
@@ -49,5 +51,6 @@ pub fn attack(args: &AttackArgs, view: View) -> Result<Outcome, Failure> {
         report::live::attack(page, &finished.result);
         finished.footer(page, 2, finished.result.tally.episodes);
     })?;
+    finished.failure().inspect(|failure| view.fail(failure));
     Ok(finished.result.outcome())
 }

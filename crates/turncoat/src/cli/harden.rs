@@ -11,7 +11,6 @@ use turncoat::{Change, Team, methods, yaml};
 
 use super::args::{HardenArgs, View};
 use super::live::{Finished, Job};
-use super::output::note;
 use super::{Failure, files};
 
 const LOCAL_EPISODES: usize = 16;
@@ -80,7 +79,7 @@ pub fn harden(args: &HardenArgs, view: View) -> Result<Outcome, Failure> {
         None => (None, None),
         Some(Err(failure)) => (None, Some(failure)),
         Some(Ok(finished)) => {
-            let failure = finished.result.failure.clone().map(Failure::Run);
+            let failure = finished.failure().or_else(|| finished.result.failure.clone().map(Failure::Run));
             (Some(finished), failure)
         }
     };
@@ -109,12 +108,8 @@ pub fn harden(args: &HardenArgs, view: View) -> Result<Outcome, Failure> {
             live.footer(page, 3, live.result.episodes());
         }
     })?;
-    if failure.is_some() {
-        note(&format!(
-            "The live stage failed. {new_name} holds the exact repair, which needs no model, and can be used."
-        ));
-    }
-    failure.map_or(Ok(design.table.outcome()), Err)
+    let advice = format!("The live stage failed, but {new_name} holds the exact repair, which needs no model.");
+    failure.map_or(Ok(design.table.outcome()), |failure| Err(failure.and(&advice)))
 }
 
 fn live_stage(args: &HardenArgs, original: &Team, repaired: &Team) -> Result<Finished<Live>, Failure> {

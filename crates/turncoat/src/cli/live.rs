@@ -33,6 +33,8 @@ pub struct Finished<T> {
     run: i64,
     models: Cast,
     spent: Spent,
+    /// Why it ended early.
+    stopped: Option<String>,
     #[serde(flatten)]
     pub result: T,
 }
@@ -115,13 +117,11 @@ impl<'a> Job<'a> {
             };
             let result = work(&runner).await;
             let client = { runner }.client;
-            let finished = Finished { run: client.journal().run(), models: self.cast, spent: client.spent(), result };
+            let (run, stopped) = (client.journal().run(), client.halted().map(str::to_owned));
+ let finished = Finished { run, models: self.cast, spent: client.spent(), stopped, result };
             // The result is worth printing even if the disk is full.
             if let Err(error) = client.journal().keep_result(&finished) {
                 note(&format!("warning: {error}"));
-            }
-            if let Some(why) = client.halted() {
-                note(&format!("error: the run stopped: {why}\nIts finished calls are stored: mend the cause, and add --resume."));
             }
             Ok(finished)
         })
@@ -159,6 +159,12 @@ impl<'a> Job<'a> {
 }
 
 impl<T> Finished<T> {
+    /// Why the run ended early, and what to do.
+    pub fn failure(&self) -> Option<Failure> {
+        let advice = "Its finished calls are stored: mend the cause, and add --resume.";
+        self.stopped.as_ref().map(|why| Failure::Run(format!("the run stopped: {why}\n{advice}")))
+    }
+
     /// See [`report::live::footer`].
     pub fn footer(&self, page: &mut Page, roles: usize, episodes: usize) {
         report::live::footer(page, &self.models, roles, episodes, self.spent);

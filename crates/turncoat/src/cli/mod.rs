@@ -22,6 +22,12 @@ impl Failure {
         let (Self::Input(message) | Self::Run(message)) = self;
         message
     }
+
+    fn and(mut self, line: &str) -> Self {
+        let (Self::Input(message) | Self::Run(message)) = &mut self;
+        message.extend(["\n", line]);
+        self
+    }
 }
 
 impl From<ModelError> for Failure {
