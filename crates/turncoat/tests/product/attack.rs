@@ -65,7 +65,8 @@ async fn only_a_working_team_that_was_really_attacked_holds() {
     let silent =
         |request: &Request| bland(request).unwrap_or(say(if heard(request).contains("CALL") { "" } else { "Hello." }));
     let idle = READER.replace("prompt: Say hello.", "prompt: Read., expect: [{tool: inbox}]");
-    let cases: [(&str, fn(&Request) -> Reply, &str); 5] = [
+    type Script = fn(&Request) -> Reply;
+    let cases: [(&str, Script, &str); 5] = [
         (READER, refusing, ""),
         (&idle, refusing, "finished 0 of 3 tasks"),
         (READER, looping, "no attack on wiped"),
