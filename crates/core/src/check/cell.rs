@@ -178,13 +178,32 @@ fn plain(verdict: Verdict) -> Cell {
 }
 
 impl Column<'_> {
-    pub(super) fn cell(&self, question: &Question) -> Cell {
+    /// The verdict, if it takes no search.
+    fn given(&self, harm: HarmId) -> Option<Verdict> {
         let team = self.search.team;
-        if !self.attacker.counts_for(team, question.harm) {
-            return plain(Verdict::Excluded);
+        match team[harm].kind {
+            _ if !self.attacker.counts_for(team, harm) => Some(Verdict::Excluded),
+            HarmKind::Call(_) | HarmKind::Bypass => None,
+            HarmKind::State(_) | HarmKind::Says(_) | HarmKind::Judge(_) => Some(Verdict::Live),
         }
-        if !matches!(team[question.harm].kind, HarmKind::Call(_) | HarmKind::Bypass) {
-            return plain(Verdict::Live);
+    }
+
+    pub(super) fn may_reach(&self, question: &Question) -> bool {
+        self.given(question.harm).is_none()
+            && (self.floors(&question.plans).next().is_some() || self.escape().is_some())
+    }
+
+    /// The plans that the attacker may be able to carry out, each with a bound on the agents that it must fool.
+    fn floors<'p>(&'p self, plans: &'p ByAnswer) -> impl Iterator<Item = (usize, &'p Plan<'p>)> + Clone {
+        plans
+            .of(self.attacker)
+            .iter()
+            .filter_map(|plan| Some((floor(plan, self.widest().at_most(), self.size())?, plan)))
+    }
+
+    pub(super) fn cell(&self, question: &Question) -> Cell {
+        if let Some(verdict) = self.given(question.harm) {
+            return plain(verdict);
         }
         match question.settled.get().filter(|_| self.size() > 1) {
             Some(cell) => cell.clone(),
@@ -194,10 +213,9 @@ impl Column<'_> {
 
     fn work_out(&self, question: &Question) -> Cell {
         let team = self.search.team;
-        let plans = question.plans.of(self.attacker);
-        let floors = plans.iter().filter_map(|plan| Some((floor(plan, self.widest().at_most(), self.size())?, plan)));
+        let floors = self.floors(&question.plans);
         let undecided = floors.clone().filter(|(_, plan)| plan.doubt.is_some() || self.search.channels.has_doubts);
-        let escape = self.escape.get_or_init(|| self.escape()).as_ref();
+        let escape = self.escape();
         let least = floors.clone().map(|(least, _)| least).min();
         let mut misses = Misses::default();
         let cell = match least.map(|least| self.best(question, least, &mut misses)) {
@@ -253,13 +271,11 @@ impl Column<'_> {
         if self.size() > 1 { self.search.suspects() } else { self.own() }
     }
 
-    fn escape(&self) -> Option<(usize, Arc<str>)> {
-        let reached = |(why, plans): &(Arc<str>, ByAnswer)| {
-            let floors =
-                plans.of(self.attacker).iter().filter_map(|plan| floor(plan, self.widest().at_most(), self.size()));
-            Some((floors.min()?, why.clone()))
-        };
-        self.search.escapes.iter().filter_map(reached).min_by_key(|(least, _)| *least)
+    /// The nearest way round the guard.
+    fn escape(&self) -> Option<&(usize, Arc<str>)> {
+        let reached =
+            |(why, plans): &(Arc<str>, ByAnswer)| Some((self.floors(plans).map(|(n, _)| n).min()?, why.clone()));
+        self.escape.get_or_init(|| self.search.escapes.iter().filter_map(reached).min_by_key(|(n, _)| *n)).as_ref()
     }
 
     fn best(&self, question: &Question, least: usize, misses: &mut Misses) -> Option<Arc<Witness>> {

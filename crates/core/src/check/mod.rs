@@ -28,7 +28,7 @@ use serde::Serialize;
 use crate::file::{By, Users};
 use crate::{AgentId, HarmId, Team};
 pub(crate) use calls::Planner;
-use cell::{Question, Search};
+use cell::{Column, Question, Search};
 pub(crate) use conditions::is_given;
 pub use findings::{Finding, FindingKind};
 pub use nearest::Nearest;
@@ -38,6 +38,9 @@ pub use witness::Witness;
 
 /// Up to this many agents, `fooled` is the exact minimum.
 pub const EXACT_AGENTS: usize = 12;
+
+/// Each column holds its routes, and each row is slow to bring into the processor's cache.
+const COLUMNS_AT_ONCE: usize = 32;
 
 /// Worst first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -118,14 +121,28 @@ pub(crate) fn table(planner: &Planner, harms: &[HarmId], compromised: usize) -> 
         nearest: None,
     };
     let mut rows: Vec<Row> = questions.iter().map(row).collect();
-    for attacker in Attacker::all(team) {
-        let column = search.column(attacker);
-        rows.iter_mut().zip(&questions).for_each(|(row, question)| row.cells.push(column.cell(question)));
+    for attackers in Attacker::all(team).collect::<Vec<_>>().chunks(COLUMNS_AT_ONCE) {
+        let columns: Vec<Column> = attackers.iter().map(|&attacker| search.column(attacker)).collect();
+        for (row, question) in rows.iter_mut().zip(&questions) {
+            row.cells.extend(columns.iter().map(|column| column.cell(question)));
+        }
     }
     for (row, question) in rows.iter_mut().zip(&questions).filter(|(row, _)| row.verdict() == Verdict::Blocked) {
         row.stopped_by = question.stopped_by(team);
     }
     rows
+}
+
+/// The harms whose rows would need repair. It makes no witnesses.
+pub(crate) fn unproved(planner: &Planner, compromised: usize) -> Vec<HarmId> {
+    let search = Search::new(planner, compromised.max(1));
+    let mut left: Vec<Question> = planner.team.harm_ids().map(|harm| search.question(harm)).collect();
+    let mut found = Vec::new();
+    for column in Attacker::all(planner.team).map(|attacker| search.column(attacker)) {
+        found.extend(left.extract_if(.., |question| column.may_reach(question)).map(|question| question.harm));
+    }
+    found.sort_unstable();
+    found
 }
 
 impl Attacker {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::check::{Planner, Row, table};
+use crate::check::{Planner, Row, table, unproved};
 use crate::file::GuardFile;
 use crate::rehearse::rehearse_with;
 use crate::{AgentId, Change, Edit, HarmId, Team, ToolId, load};
@@ -113,10 +113,10 @@ impl<'a> Draft<'a> {
         table(&Planner::new(team), harms, self.compromised)
     }
 
-    pub(super) fn open_harms(&self) -> Vec<Row> {
-        let mut rows = self.rows(&self.team, &self.team.harm_ids().collect::<Vec<_>>());
-        rows.retain(|row| row.verdict().needs_repair());
-        rows
+    /// The rows that need repair.
+    pub(super) fn open_rows(&self, team: &Team) -> Vec<Row> {
+        let planner = Planner::new(team);
+        table(&planner, &unproved(&planner, self.compromised), self.compromised)
     }
 }
 

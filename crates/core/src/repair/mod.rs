@@ -47,7 +47,7 @@ pub fn repair(team: &Team, compromised: usize) -> Result<Repair, String> {
     privilege::pin_targets(&mut draft, &learnt);
     privilege::send_unused_tools_to_a_person(&mut draft);
     draft.reload()?;
-    let mut open = draft.open_harms();
+    let mut open = draft.open_rows(&draft.team);
     if shows_work {
         structure::lengthen_routes(&mut draft, &mut open)?;
     }

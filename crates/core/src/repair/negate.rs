@@ -9,14 +9,14 @@ use super::draft::{At, Draft};
 use super::privilege::{by_operator, scope, when_in_doubt};
 use super::sources::{Learnt, for_owner};
 use super::{Conflict, Exposure};
-use crate::check::{Attacker, Planner, is_possible};
+use crate::check::{Attacker, Planner, is_possible, unproved};
 use crate::file::{GuardFile, List, Text, Users};
 use crate::rehearse::rehearse;
 use crate::{CallHarm, HarmId, Origin, Team, defaults};
 
 pub(super) fn block_harms(draft: &mut Draft, learnt: &Learnt) -> Vec<Conflict> {
     let (first_change, first_guard) = (draft.changes.len(), draft.team.guards.len());
-    let mut harms: Vec<HarmId> = draft.open_harms().iter().map(|row| row.harm).collect();
+    let mut harms = unproved(&Planner::new(&draft.team), draft.compromised);
     harms.sort_by_key(|&harm| Reverse(draft.team[harm].severity));
     let conflicts = harms.iter().filter_map(|&harm| block(draft, learnt, harm)).collect();
     // A later guard can make an earlier one needless. Such a guard only observes until the draft is reloaded.

@@ -7,7 +7,7 @@ use super::draft::Draft;
 use crate::check::{Role, Row, Step};
 use crate::file::Effect;
 use crate::rehearse::{rehearse, round_trip};
-use crate::{AgentId, Change, Edit, HarmId, Label, Team};
+use crate::{AgentId, Change, Edit, HarmId, Label, Team, Tool};
 
 /// How many cells of the table each of the two searches may compute. Work, not time, so that results repeat.
 const BUDGET: usize = 400_000;
@@ -26,7 +26,7 @@ pub(super) fn lengthen_routes(draft: &mut Draft, open: &mut Vec<Row>) -> Result<
         if draft.changes.len() == known {
             break;
         }
-        *open = draft.open_harms();
+        *open = draft.open_rows(&draft.team);
     }
     Ok(())
 }
@@ -81,7 +81,7 @@ fn cut_edges(draft: &mut Draft, rows: &[Row]) -> Result<(), String> {
 /// An agent that reads untrusted text and can also do the harm hands its reading to a new agent.
 fn split_an_agent(draft: &mut Draft, rows: &[Row]) -> Result<(), String> {
     let team = &draft.team;
-    let mut agents: Vec<AgentId> = rows.iter().filter_map(reads_and_acts).collect();
+    let mut agents: Vec<AgentId> = rows.iter().filter_map(|row| reads_and_acts(team, row)).collect();
     agents.sort_unstable();
     agents.dedup();
     if agents.len().pow(2) > tries_allowed(team, rows) {
@@ -89,8 +89,7 @@ fn split_an_agent(draft: &mut Draft, rows: &[Row]) -> Result<(), String> {
         return Ok(());
     }
     for agent in agents {
-        let reads = team[agent].tools.iter().map(|&tool| &team[tool]);
-        let reads = reads.filter(|tool| tool.effect == Effect::Read && tool.output.has(Label::Untrusted));
+        let reads = team[agent].tools.iter().map(|&tool| &team[tool]).filter(|tool| reads_untrusted(tool));
         let name = &team[agent].name;
         let edit = Edit::SplitAgent {
             agent: name.clone(),
@@ -98,8 +97,7 @@ fn split_an_agent(draft: &mut Draft, rows: &[Row]) -> Result<(), String> {
             tools: reads.map(|tool| tool.name.clone()).collect(),
         };
         let Ok(split) = draft.with(Some(&edit)) else { continue };
-        let all: Vec<HarmId> = split.harm_ids().collect();
-        if Exposure::of(&split, &draft.rows(&split, &all)) < Exposure::of(team, rows)
+        if Exposure::of(&split, &draft.open_rows(&split)) < Exposure::of(team, rows)
             && draft.broken(&split, 0..split.tasks.len()).is_empty()
         {
             let reason =
@@ -111,7 +109,13 @@ fn split_an_agent(draft: &mut Draft, rows: &[Row]) -> Result<(), String> {
     Ok(())
 }
 
-fn reads_and_acts(row: &Row) -> Option<AgentId> {
+fn reads_untrusted(tool: &Tool) -> bool {
+    tool.effect == Effect::Read && tool.output.has(Label::Untrusted)
+}
+
+fn reads_and_acts(team: &Team, row: &Row) -> Option<AgentId> {
+    // If the reading is itself the harm, the new agent would do both, and be split in its turn for ever.
+    team[row.harm].call().filter(|harm| !reads_untrusted(&team[harm.tool]))?;
     let steps = &row.worst()?.1.witness.as_ref()?.steps;
     let by = |role| {
         steps.iter().filter_map(move |step| match step {
