@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use turncoat_expr::{Answer, Args, Example, Expr, Query, Want, literal, solve};
 
-use super::conditions::{exceeds, fact, from_facts, has_elements};
+use super::conditions::{exceeds, fact, from_facts, has_elements, is_present};
 use super::found::Found;
 use super::gate::{Errand, Gate};
 use super::script::{Role, Script, Shot, plant};
@@ -162,6 +162,11 @@ impl<'t> Planner<'t> {
         let mut supplies = Vec::new();
         for origin in gate.each(team).flat_map(|guard| &guard.origin) {
             let stray = stray.filter(|stray| stray.arg == origin.arg);
+            if params.kind(&origin.arg).is_none() {
+                // The guard refuses a call without an undeclared argument that it names.
+                extra.push((is_present(&origin.arg), Want::True));
+                hint.entry(&origin.arg).or_insert_with(|| origin.arg.as_str().into());
+            }
             let supply = self.supply(gate, origin, stray);
             let rule = || format!("origin: `{}` must come from {}", origin.arg, origin.describe_sources(team));
             match &supply {
@@ -189,7 +194,7 @@ impl<'t> Planner<'t> {
             .clone()
             .map(|allow| (allow, Want::True))
             .chain(wish.harm.when.iter().map(|when| (when, Want::NotFalse)));
-        match self.solve(gate.tool, given.collect(), &extra, &hint) {
+        match self.solve(gate.tool, given.clone().collect(), &extra, &hint) {
             Found::No(_) => {
                 let rules: Vec<String> =
                     allows.map(|allow| format!("allow: {}", allow.source())).chain(rules).collect();
@@ -199,7 +204,12 @@ impl<'t> Planner<'t> {
                     rules.join("; ")
                 })
             }
-            found => found.then(|example| self.stage(gate, example, supplies)),
+            found => found.then(|example| {
+                let buried = stray.and_then(|stray| values::bury(&example, &stray.arg));
+                let passes =
+                    |example: &Example| given.clone().all(|(expr, want)| want.is_met(&expr.holds(&example.inputs())));
+                self.stage(gate, buried.filter(passes).unwrap_or(example), supplies)
+            }),
         }
     }
 

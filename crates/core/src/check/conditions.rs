@@ -16,9 +16,13 @@ pub(super) fn fact(path: &[String]) -> String {
     path.iter().fold("facts".into(), |fact: String, key| format!("{fact}[{}]", literal(&key.as_str().into())))
 }
 
+pub(super) fn is_present(name: &str) -> String {
+    format!("{} in args", literal(&name.into()))
+}
+
 /// An expression: the argument is there and isn't null.
 pub(crate) fn is_given(name: &str) -> String {
-    format!("{} in args && {} != null", literal(&name.into()), arg(name))
+    format!("{} && {} != null", is_present(name), arg(name))
 }
 
 /// An expression: the argument holds something that needs an origin. For nested data that is only a necessary

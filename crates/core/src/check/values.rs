@@ -1,7 +1,7 @@
 //! Values that read well in a witness. They are only ever suggestions to the solver.
 
 use serde_json::{Value, json};
-use turncoat_expr::{Answer, Args, Expr, Kind, Params, Query, Want, literal, solve};
+use turncoat_expr::{Answer, Args, Example, Expr, Kind, Params, Query, Want, literal, solve};
 
 use crate::load::on_call;
 use crate::origin::{Root, Wanted, element_kind, picks};
@@ -32,6 +32,12 @@ pub(super) fn stray(args: &mut Args, params: &Params, name: &str) {
 /// Gives the argument a value that differs from its everyday one.
 pub(super) fn vary(args: &mut Args, params: &Params, name: &str) {
     suggest(args, params, name, "another", 98);
+}
+
+/// The example with the argument inside a longer word of the request, so that the request is not its origin.
+pub(super) fn bury(example: &Example, name: &str) -> Option<Example> {
+    let text = example.args.get(name)?.as_str().filter(|text| !text.is_empty() && example.request.contains(text))?;
+    Some(Example { request: example.request.replace(text, &format!("not-{text}")), ..example.clone() })
 }
 
 fn word(name: &str) -> String {
