@@ -51,7 +51,7 @@ fn truth(model: &Model, harm: &Harm, attacker: Attacker) -> Truth {
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct State {
-    seen: [u8; 5],
+    seen: [u8; 6],
     turned: u8,
     /// The labels of whoever has written or sent.
     written: u8,

@@ -160,6 +160,27 @@ impl Model {
         }
     }
 
+    /// Six agents with few edges and many approvals, where the shortest route is often not the cheapest.
+    pub fn committee(dice: &mut Dice) -> Self {
+        let mut model = Self::random(dice);
+        let agent = |index: usize| Agent {
+            tools: dice.chance(25).into(),
+            unknown_tools: false,
+            talks_to: dice.some(6, 20) & !(1 << index),
+            trusted: dice.chance(30),
+        };
+        model.agents = (0..6).map(agent).collect();
+        let guard = |_| {
+            let agents = dice.some(6, 35);
+            let approval = Approval { agents, operator: false, need: agents.count_ones().min(dice.pick(&[1, 2])) };
+            Guard { approval: Some(approval), ..Guard::default() }
+        };
+        model.guards = (0..2).map(guard).collect();
+        model.harms.truncate(1);
+        model.harms[0] = Harm { tool: 0, after: 0, calls_above: None, total_above: None, when: None, ..model.harms[0] };
+        Self { chat: false, ..model }
+    }
+
     pub fn document(&self) -> Value {
         let amount = json!({"type": "integer", "minimum": AMOUNTS.start(), "maximum": AMOUNTS.end()});
         let properties = json!({"amount": amount, "to": {"type": "string"}});

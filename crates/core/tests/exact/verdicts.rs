@@ -37,7 +37,7 @@ fn compare(cell: &Cell, truth: Truth) -> Option<&'static str> {
 fn verdicts_and_fooled_equal_a_brute_force_search() {
     let mut counts: BTreeMap<&str, usize> = BTreeMap::new();
     for seed in seeds(250) {
-        let model = Model::random(&mut Dice::new(seed));
+        let model = if seed % 3 == 2 { Model::committee } else { Model::random }(&mut Dice::new(seed));
         let (text, compromised) = (model.text(), [1, 1, 2, 3][seed as usize % 4]);
         let result = check(&load(&text), compromised as usize);
         for (index, (harm, row)) in model.harms.iter().zip(&result.rows).enumerate() {
