@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::calls::Planner;
 use super::found::Found;
 use super::gate::Gate;
-use super::plans::{Part, Plan, Plans, plans};
+use super::plans::{Part, Plan, Plans, binding, plans};
 use super::routes::{Channels, Reach, Routes, Start};
 use super::way::Way;
 use super::{Attacker, Cell, EXACT_AGENTS, Verdict, Witness};
@@ -136,7 +136,7 @@ impl<'a> Search<'a> {
             _ => Found::Yes(()),
         };
         let asks = self.team[harm.tool].guards.iter().any(|&guard| self.team[guard].otherwise == Else::Ask);
-        let plans = |user_agrees| plans(self.planner, harm, user_agrees, has_seen);
+        let plans = |user_agrees| plans(self.planner, harm, binding(self.team, user_agrees), has_seen);
         ByAnswer { user_refuses: plans(false), user_agrees: asks.then(|| plans(true)) }
     }
 

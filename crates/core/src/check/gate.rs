@@ -15,13 +15,8 @@ pub(super) struct Gate {
 }
 
 impl Gate {
-    /// Where the user says yes, guards that ask don't bind.
-    pub(super) fn new(team: &Team, caller: AgentId, tool: ToolId, user_agrees: bool) -> Self {
-        Self::of(team, caller, tool, |_, guard| !(user_agrees && guard.otherwise == Else::Ask))
-    }
-
-    fn of(team: &Team, caller: AgentId, tool: ToolId, binds: impl Fn(GuardId, &Guard) -> bool) -> Self {
-        let binding = team.guards_on(caller, tool).filter(|&(id, guard)| !guard.observe && binds(id, guard));
+    pub(super) fn new(team: &Team, caller: AgentId, tool: ToolId, binds: impl Fn(GuardId) -> bool) -> Self {
+        let binding = team.guards_on(caller, tool).filter(|&(id, guard)| !guard.observe && binds(id));
         let guards: Vec<GuardId> = binding.map(|(id, _)| id).collect();
         Self { caller, tool, forbids: guards.iter().filter_map(|&id| team[id].never_after).collect(), guards }
     }
@@ -51,8 +46,7 @@ impl Errand {
     }
 
     pub(super) fn gate(self, team: &Team) -> Gate {
-        let binds = |id, guard: &Guard| guard.otherwise == Else::Deny || self.until == Some(id);
-        Gate::of(team, self.agent, self.tool, binds)
+        Gate::new(team, self.agent, self.tool, |id| team[id].otherwise == Else::Deny || self.until == Some(id))
     }
 
     /// Whether an approval that can never be given ends the call before it has got far enough.

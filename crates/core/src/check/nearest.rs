@@ -7,13 +7,14 @@ use turncoat_expr::{Expr, Inputs, Want};
 
 use super::calls::{Planner, Wish};
 use super::conditions::exceeds;
+use super::found::Found;
 use super::gate::Gate;
-use super::plans::can_be_approved;
+use super::plans::{can_be_approved, plans};
 use super::script::Shot;
 use super::{Row, Verdict};
 use crate::file::{Effect, Else};
 use crate::guard::Guard;
-use crate::{AgentId, Amount, Call, CallHarm, Labels, Team};
+use crate::{AgentId, Amount, Call, CallHarm, GuardId, Labels, Team};
 
 /// A call like a blocked harm that the guards allow.
 #[derive(Debug, Clone)]
@@ -54,7 +55,11 @@ fn qualify_one(planner: &Planner, row: &mut Row) {
     let team = planner.team;
     let Some(harm) = team[row.harm].call() else { return };
     let adds_up = harm.calls_above.is_some() || !harm.total_above.is_empty();
-    for guard in team[harm.tool].guards.iter().map(|&id| &team[id]) {
+    let mut guards = team[harm.tool].guards.clone();
+    if let Some(rules) = keep_needed(planner, harm, &mut guards) {
+        row.stopped_by = rules;
+    }
+    for guard in guards.iter().map(|&id| &team[id]) {
         row.assumes.extend(relies_on(guard).map(|what| format!("{what} of `{}`", team[harm.tool].name)));
         if adds_up && (guard.agents.is_some() || relies_on(guard).next().is_some()) {
             row.assumes.push("only the calls of compromised and fooled agents add up to the harm".into());
@@ -69,9 +74,28 @@ fn qualify_one(planner: &Planner, row: &mut Row) {
     row.nearest = nearest(planner, harm);
 }
 
+/// If the guards alone stop the harm, drops those that the proof can do without, and says what stops it then.
+fn keep_needed(planner: &Planner, harm: &CallHarm, guards: &mut Vec<GuardId>) -> Option<Vec<String>> {
+    let proof = |guards: &[GuardId]| {
+        let found = plans(planner, harm, |id| guards.contains(&id), |_| Found::Yes(()));
+        found.plans.is_empty().then_some(found.stopped_by)
+    };
+    let mut rules = proof(guards)?;
+    // A proof that assumes less is better.
+    guards.sort_by_key(|&id| relies_on(&planner.team[id]).count());
+    for at in (0..guards.len()).rev() {
+        let guard = guards.remove(at);
+        match proof(guards) {
+            Some(fewer) => rules = fewer,
+            None => guards.insert(at, guard),
+        }
+    }
+    Some(rules)
+}
+
 fn nearest(planner: &Planner, harm: &CallHarm) -> Option<Nearest> {
     let team = planner.team;
-    let mut gates = team[harm.tool].holders.iter().map(|&agent| Gate::new(team, agent, harm.tool, false));
+    let mut gates = team[harm.tool].holders.iter().map(|&agent| Gate::new(team, agent, harm.tool, |_| true));
     let gate = gates
         .find(|gate| !can_be_approved(team, gate).is_no() && !gate.forbids.meets(team.first_labels(gate.caller)))?;
     let extra: Vec<_> =

@@ -6,9 +6,10 @@ use super::calls::Planner;
 use super::counts::{Batch, series};
 use super::found::Found;
 use super::gate::Gate;
+use crate::file::Else;
 use crate::guard::Approval;
 use crate::origin::Root;
-use crate::{AgentId, CallHarm, Labels, Team};
+use crate::{AgentId, CallHarm, GuardId, Labels, Team};
 
 /// Up to this many sets of guards, every way of pooling their limits is tried.
 const MAX_POOLED: usize = 6;
@@ -38,14 +39,19 @@ pub(super) struct Plans<'t> {
 
 /// Whether some agent, however it came to be turned, might get the harm past the guards.
 pub(crate) fn is_possible(planner: &Planner, harm: &CallHarm, user_agrees: bool) -> bool {
-    !plans(planner, harm, user_agrees, |_| Found::Yes(())).plans.is_empty()
+    !plans(planner, harm, binding(planner.team, user_agrees), |_| Found::Yes(())).plans.is_empty()
+}
+
+/// Where the user says yes, guards that ask don't bind.
+pub(super) fn binding(team: &Team, user_agrees: bool) -> impl Fn(GuardId) -> bool {
+    move |id| !(user_agrees && team[id].otherwise == Else::Ask)
 }
 
 /// `has_seen` says whether the harm's `after` label can reach a caller.
 pub(super) fn plans<'t>(
     planner: &Planner<'t>,
     harm: &CallHarm,
-    user_agrees: bool,
+    binds: impl Fn(GuardId) -> bool,
     has_seen: impl Fn(&Gate) -> Found<()>,
 ) -> Plans<'t> {
     let team = planner.team;
@@ -56,7 +62,7 @@ pub(super) fn plans<'t>(
     // Callers that face the same guards share their plans.
     let mut classes: IndexMap<_, (Gate, Vec<AgentId>)> = IndexMap::new();
     for &caller in &team[harm.tool].holders {
-        let gate = Gate::new(team, caller, harm.tool, user_agrees);
+        let gate = Gate::new(team, caller, harm.tool, &binds);
         let doubt = match can_be_approved(team, &gate).then(|()| has_seen(&gate)) {
             Found::No(why) => {
                 found.stop(why);

@@ -13,7 +13,7 @@ use std::cmp::Reverse;
 use serde::Serialize;
 
 use crate::check::{Row, Verdict};
-use crate::{Change, Team};
+use crate::{Change, Edit, Team};
 use draft::Draft;
 
 #[derive(Debug, Clone)]
@@ -46,6 +46,11 @@ pub fn repair(team: &Team, compromised: usize) -> Result<Repair, String> {
     let mut conflicts = negate::block_harms(&mut draft, &learnt);
     privilege::pin_targets(&mut draft, &learnt);
     privilege::send_unused_tools_to_a_person(&mut draft);
+    // The file lists each tool's new guards together.
+    draft.changes.sort_by_key(|change| match &change.edit {
+        Edit::AddGuard { guard } => team.tool(&guard.tool),
+        _ => None,
+    });
     draft.reload()?;
     let mut open = draft.open_rows(&draft.team);
     if shows_work {

@@ -6,11 +6,11 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::draft::{At, Draft};
-use super::privilege::{by_operator, scope, when_in_doubt};
+use super::privilege::{by_operator, can_stray, scope, when_in_doubt};
 use super::sources::{Learnt, for_owner};
 use super::{Conflict, Exposure};
 use crate::check::{Attacker, Planner, is_possible, unproved};
-use crate::file::{GuardFile, List, Text, Users};
+use crate::file::{GuardFile, List, Text};
 use crate::rehearse::rehearse;
 use crate::{CallHarm, HarmId, Origin, Team, defaults};
 
@@ -102,10 +102,7 @@ fn candidates(draft: &Draft, learnt: &Learnt, harm: &CallHarm, base: &GuardFile)
         let sources = declared.map(List).or_else(guessed).filter(|sources| !sources.0.is_empty())?;
         Some((origin.arg.clone(), sources))
     };
-    let strays = |origin: &&Origin| {
-        let alone = CallHarm { unless_from: vec![(*origin).clone()], ..CallHarm::any(harm.tool) };
-        is_possible(&Planner::new(team), &alone, team.users == Users::Untrusted)
-    };
+    let strays = |origin: &&Origin| can_stray(team, harm.tool, origin);
     let origin = harm.unless_from.iter().filter(strays).map(sources).collect::<Option<indexmap::IndexMap<_, _>>>();
     let otherwise = when_in_doubt(team).filter(|_| team.default_harms);
     let totals = harm.total_above.iter().map(|(arg, most)| (arg.clone(), most.number()));

@@ -45,7 +45,10 @@ pub(super) fn pin_targets(draft: &mut Draft, learnt: &Learnt) {
             team.guards_on(agent, *tool)
                 .any(|(_, guard)| !guard.observe && guard.origin.iter().any(|own| own.arg == *arg))
         };
-        if names_something(draft, *tool, arg) && !team[*tool].holders.iter().all(is_pinned) {
+        if names_something(draft, *tool, arg)
+            && !team[*tool].holders.iter().all(is_pinned)
+            && can_stray(team, *tool, origin)
+        {
             by_tool.entry(*tool).or_default().push(origin);
         }
     }
@@ -69,6 +72,12 @@ pub(super) fn pin_targets(draft: &mut Draft, learnt: &Learnt) {
         // What was learnt from the expected calls can fail one only where the guard doesn't load. Then it is left out.
         draft.try_guard(guard, &reason).ok();
     }
+}
+
+/// Whether the guards let the argument come from anywhere else.
+pub(super) fn can_stray(team: &Team, tool: ToolId, origin: &Origin) -> bool {
+    let harm = CallHarm { unless_from: vec![origin.clone()], ..CallHarm::any(tool) };
+    is_possible(&Planner::new(team), &harm, team.users == Users::Untrusted)
 }
 
 /// Quantities, choices, dates and times are often worked out, not copied, so a few examples say too little of them.

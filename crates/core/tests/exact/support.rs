@@ -28,10 +28,10 @@ fn the_repair_blocks_every_call_harm_and_keeps_every_task() {
     let repaired = repair(&load(SUPPORT), 1).unwrap();
     let edits: Vec<String> = repaired.changes.iter().map(|change| change.edit.describe()).collect();
     let expected = [
-        "guard close_account with approval: {by: [operator]}",
         "guard refund with max_total: {amount: 1000}",
-        "guard send_email with origin: {to: [lookup_customer.email]}",
         "guard refund with origin: {account: [lookup_customer.account]}",
+        "guard close_account with approval: {by: [operator]}",
+        "guard send_email with origin: {to: [lookup_customer.email]}",
     ];
     assert_eq!(edits, expected);
     let result = check(&repaired.team, 1);
