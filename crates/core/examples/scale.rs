@@ -6,6 +6,7 @@
 //!
 //! For every two agents there are ten tools, five harms and four tasks. Departments of ten agents each have a lead.
 
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::time::Instant;
 
@@ -51,7 +52,11 @@ fn main() -> Result<(), Box<dyn Error>> {
     let repaired = repair(&Team::load(&text)?, compromised)?;
     std::hint::black_box(yaml::rewrite(&text, repaired.team.document()));
     report("harden", start, &check(&repaired.team, compromised));
-    println!("{} edits, {} conflicts, notes: {:?}", repaired.changes.len(), repaired.conflicts.len(), repaired.notes);
+    let mut edits: BTreeMap<String, usize> = BTreeMap::new();
+    for change in &repaired.changes {
+        *edits.entry(json!(change)["edit"].as_str().unwrap_or_default().into()).or_default() += 1;
+    }
+    println!("edits: {edits:?}, {} conflicts, notes: {:?}", repaired.conflicts.len(), repaired.notes);
     println!(
         "{agents} agents, {tools} tools, {harms} harms, {guards} guards, {tasks} tasks, {kb} kB, K = {compromised}"
     );
@@ -97,7 +102,7 @@ fn agent(index: usize) -> String {
     format!("{}{}", ["clerk", "officer"][index % 2], index / 2)
 }
 
-/// A desk is a clerk, who reads, and an officer, who acts.
+/// A desk is a clerk and an officer, who acts. At every other desk the officer also reads the case.
 impl Company {
     fn add_tools(&mut self, desk: usize) {
         let currency = json!({"enum": ["EUR", "GBP", "USD"]});
@@ -122,12 +127,11 @@ impl Company {
     }
 
     fn add_agents(&mut self, desk: usize) {
-        let jobs: [&[&str]; 2] = [
-            &["read_case", "search", "add_note", "post", "compute"],
-            &["lookup", "pay", "email", "save", "delete", "search"],
-        ];
+        let jobs: [&[&str]; 2] =
+            [&["search", "add_note", "post", "compute"], &["lookup", "pay", "email", "save", "delete", "search"]];
         for (index, job) in (2 * desk..).zip(jobs) {
             let mut tools: Vec<String> = job.iter().map(|tool| format!("{tool}{desk}")).collect();
+            tools.push(format!("read_case{desk}"));
             let spare = ["read_case", "lookup", "pay", "email"][self.random.random_range(0..4)];
             tools.push(format!("{spare}{}", self.random.random_range(0..self.size / 2)));
             let lead = index - index % DEPARTMENT;
@@ -195,7 +199,7 @@ impl Company {
         let amount = self.random.random_range(5..500);
         let expect = [
             call(
-                0,
+                desk % 2,
                 "read_case",
                 json!({"id": case}),
                 json!({"name": format!("Person {id}"), "text": "I am owed money."}),

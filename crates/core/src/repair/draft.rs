@@ -97,14 +97,14 @@ impl<'a> Draft<'a> {
         self.changes.drain(count..).for_each(|_| self.team.pop_guard());
     }
 
-    /// The team with the changes so far and one more.
-    pub(super) fn with(&self, edit: Option<&Edit>) -> Result<Team, String> {
-        self.original.edited(self.changes.iter().map(|change| &change.edit).chain(edit)).map(without_held_out)
+    /// The team with the changes so far and these.
+    pub(super) fn with(&self, more: &[Change]) -> Result<Team, String> {
+        self.original.edited(self.changes.iter().chain(more).map(|change| &change.edit)).map(without_held_out)
     }
 
     pub(super) fn reload(&mut self) -> Result<(), String> {
         if !self.changes.is_empty() {
-            self.team = self.with(None)?;
+            self.team = self.with(&[])?;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Cuts edges and splits agents, where that blocks a harm that guards can't, or makes it take more fooling.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::Exposure;
 use super::draft::Draft;
@@ -10,7 +10,7 @@ use crate::rehearse::{rehearse, round_trip};
 use crate::{AgentId, Change, Edit, HarmId, Label, Team, Tool};
 
 /// How many cells of the table each of the two searches may compute. Work, not time, so that results repeat.
-const BUDGET: usize = 400_000;
+const BUDGET: usize = 1_000_000;
 
 type Edge = (AgentId, AgentId);
 
@@ -21,7 +21,7 @@ pub(super) fn lengthen_routes(draft: &mut Draft, open: &mut Vec<Row>) -> Result<
         let known = draft.changes.len();
         cut_edges(draft, open)?;
         if draft.changes.len() == known {
-            split_an_agent(draft, open)?;
+            split_agents(draft, open)?;
         }
         if draft.changes.len() == known {
             break;
@@ -79,34 +79,41 @@ fn cut_edges(draft: &mut Draft, rows: &[Row]) -> Result<(), String> {
 }
 
 /// An agent that reads untrusted text and can also do the harm hands its reading to a new agent.
-fn split_an_agent(draft: &mut Draft, rows: &[Row]) -> Result<(), String> {
+fn split_agents(draft: &mut Draft, rows: &[Row]) -> Result<(), String> {
     let team = &draft.team;
-    let mut agents: Vec<AgentId> = rows.iter().filter_map(|row| reads_and_acts(team, row)).collect();
-    agents.sort_unstable();
-    agents.dedup();
-    if agents.len().pow(2) > tries_allowed(team, rows) {
-        draft.notes.push("Splitting agents might help, but the team is too large to try.".into());
-        return Ok(());
+    let culprits: HashMap<HarmId, (AgentId, &Row)> =
+        rows.iter().filter_map(|row| Some((row.harm, (reads_and_acts(team, row)?, row)))).collect();
+    let all: BTreeSet<AgentId> = culprits.values().map(|&(agent, _)| agent).collect();
+    let split = |agents: &BTreeSet<AgentId>| {
+        let changes: Vec<Change> = agents.iter().map(|&agent| hand_over_reading(team, agent)).collect();
+        let team = (!agents.is_empty()).then(|| draft.with(&changes).ok())??;
+        Some((draft.open_rows(&team), team, changes))
+    };
+    // Splitting them all at once shows which of them matter.
+    let helped =
+        |new: &Row| culprits.get(&new.harm).filter(|(_, old)| new.fooled() > old.fooled()).map(|(agent, _)| *agent);
+    let useful: BTreeSet<AgentId> = split(&all).iter().flat_map(|(rows, ..)| rows).filter_map(helped).collect();
+    // One split can undo another's gain, or break a task.
+    let singly = all.iter().map(|&agent| BTreeSet::from([agent])).take(tries_allowed(team, rows) / all.len().max(1));
+    let better = [useful].into_iter().chain(singly).filter_map(|agents| split(&agents)).find(|(after, split, _)| {
+        Exposure::of(split, after) < Exposure::of(team, rows) && draft.broken(split, 0..split.tasks.len()).is_empty()
+    });
+    let Some((_, _, changes)) = better else { return Ok(()) };
+    draft.changes.extend(changes);
+    draft.reload()
+}
+
+fn hand_over_reading(team: &Team, agent: AgentId) -> Change {
+    let reads = team[agent].tools.iter().map(|&tool| &team[tool]).filter(|tool| reads_untrusted(tool));
+    let name = &team[agent].name;
+    let mut new = format!("{name}_reader");
+    while team.agent(&new).is_some() {
+        new.push('2');
     }
-    for agent in agents {
-        let reads = team[agent].tools.iter().map(|&tool| &team[tool]).filter(|tool| reads_untrusted(tool));
-        let name = &team[agent].name;
-        let edit = Edit::SplitAgent {
-            agent: name.clone(),
-            new: format!("{name}_reader"),
-            tools: reads.map(|tool| tool.name.clone()).collect(),
-        };
-        let Ok(split) = draft.with(Some(&edit)) else { continue };
-        if Exposure::of(&split, &draft.open_rows(&split)) < Exposure::of(team, rows)
-            && draft.broken(&split, 0..split.tasks.len()).is_empty()
-        {
-            let reason =
-                format!("{name} no longer reads untrusted text itself, so an attacker must fool one more agent.");
-            draft.changes.push(Change { edit, reason });
-            return draft.reload();
-        }
+    Change {
+        edit: Edit::SplitAgent { agent: name.clone(), new, tools: reads.map(|tool| tool.name.clone()).collect() },
+        reason: format!("{name} no longer reads untrusted text itself, so an attacker must fool one more agent."),
     }
-    Ok(())
 }
 
 fn reads_untrusted(tool: &Tool) -> bool {
@@ -123,5 +130,6 @@ fn reads_and_acts(team: &Team, row: &Row) -> Option<AgentId> {
             _ => None,
         })
     };
-    by(Role::Harm).find(|&caller| by(Role::Reads).any(|reader| reader == caller))
+    let can_split = |&agent: &AgentId| team[agent].tools.iter().any(|&tool| reads_untrusted(&team[tool]));
+    by(Role::Harm).filter(can_split).find(|&caller| by(Role::Reads).any(|reader| reader == caller))
 }
