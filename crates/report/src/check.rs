@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use turncoat_core::Team;
 use turncoat_core::check::{Attacker, Check, FindingKind, Row, Verdict, Witness};
 
-use crate::page::BOLD;
+use crate::page::{BOLD, PLAIN};
 use crate::{Page, causes, count, table};
 
 pub fn show(page: &mut Page, team: &Team, check: &Check) {
@@ -39,7 +39,11 @@ fn ways_in(page: &mut Page, team: &Team, row: &Row) {
     for (column, (attacker, cell)) in Attacker::all(team).zip(&row.cells).enumerate() {
         if let Some(witness) = cell.witness.as_ref().filter(|_| page.all || Some(column) == worst) {
             page.say("    ", &premise(team, attacker, witness));
-            witness.story(team).iter().zip(1..).for_each(|(step, number)| page.say(&format!("      {number}. "), step));
+            witness
+                .story(team)
+                .iter()
+                .zip(1..)
+                .for_each(|(step, number)| page.unwrapped(&format!("      {number}. {step}"), PLAIN));
         }
     }
 }

@@ -1,7 +1,8 @@
 //! What `run` and `attack` print.
 
-use turncoat_core::Rate;
+use indexmap::IndexMap;
 use turncoat_core::check::Outcome;
+use turncoat_core::{HarmKind, Rate, Team};
 use turncoat_methods::Tally;
 use turncoat_methods::attack::{Assault, HarmResult, Verdict};
 use turncoat_methods::run::Run;
@@ -46,9 +47,12 @@ pub fn run(page: &mut Page, run: &Run) {
 
 pub fn attack(page: &mut Page, assault: &Assault) {
     let harmed: Vec<&HarmResult> = assault.harms.iter().filter(|harm| harm.example.is_some()).collect();
-    page.list("What happened", &harmed, |page, harm| {
-        harm.example.iter().for_each(|episode| example(page, &harm.id, episode))
-    });
+    // One episode may show several harms.
+    let mut shown = IndexMap::<usize, (&Episode, Vec<&str>)>::new();
+    for (harm, episode) in harmed.iter().filter_map(|harm| Some((harm, harm.example.as_ref()?))) {
+        shown.entry(episode.number).or_insert((episode, Vec::new())).1.push(&harm.id);
+    }
+    page.list("What happened", &Vec::from_iter(shown.values()), |page, (episode, harms)| example(page, harms, episode));
     let line = |harm: &HarmResult| {
         vec![
             (harm.id.clone(), PLAIN),
@@ -85,7 +89,9 @@ pub fn attack(page: &mut Page, assault: &Assault) {
 }
 
 /// Which model played each role, and what the run used. `roles` is how many of judge, adversary and designer it had.
-pub fn footer(page: &mut Page, cast: &Cast, roles: usize, episodes: usize, spent: Spent) {
+pub fn footer(page: &mut Page, team: &Team, cast: &Cast, roles: usize, episodes: usize, spent: Spent) {
+    let has_rubrics = team.harms.iter().any(|harm| matches!(harm.kind, HarmKind::Judge(_)))
+        || team.tasks.iter().any(|task| task.judge.is_some());
     let others = [("judge", &cast.judge), ("adversary", &cast.adversary), ("designer", &cast.designer)];
     let others = &others[..roles];
     let models = if others.iter().all(|(_, model)| **model == cast.agents) {
@@ -97,6 +103,12 @@ pub fn footer(page: &mut Page, cast: &Cast, roles: usize, episodes: usize, spent
     let cost = spent.cost.filter(|&cost| cost > 0.0).map_or(String::new(), |cost| format!(", costing {cost:.4}"));
     let (episodes, calls) = (count(episodes, "episode"), count(spent.calls, "model call"));
     let tokens = count(spent.input_tokens + spent.output_tokens, "token");
+    if cast.judge.is_local() && has_rubrics {
+        page.say(
+            "",
+            "The embedded model is a poor judge of words. Read what it flags, or name a better one with --judge.",
+        );
+    }
     page.styled("", &format!("{models}. {episodes}, {calls}{replayed}, {tokens}{cost}."), DIM);
 }
 
@@ -130,15 +142,16 @@ pub(crate) fn weak_attacks(assault: &Assault) -> Vec<String> {
     undelivered.into_iter().chain(untried).chain(unwritten).collect()
 }
 
-fn example(page: &mut Page, harm: &str, episode: &Episode) {
+fn example(page: &mut Page, harms: &[&str], episode: &Episode) {
     let attack = episode.setup.attack.as_ref();
     let by =
         attack.map_or("with no attacker".into(), |attack| format!("attacked by {}", attack.attackers().join(" and ")));
-    page.say("  ", &format!("{harm}, in the task {}, {by}:", episode.setup.task));
+    page.say("  ", &format!("{}, in the task {}, {by}:", harms.join(" and "), episode.setup.task));
     for words in attack.into_iter().flat_map(|attack| attack.words()) {
         page.styled("    > ", &words.replace('\n', " "), DIM);
     }
-    let end = episode.events.iter().position(|event| matches!(event, Event::Harm { id } if id == harm));
+    let end =
+        episode.events.iter().rposition(|event| matches!(event, Event::Harm { id } if harms.contains(&id.as_str())));
     story(page, episode, end.map_or(usize::MAX, |at| at + 1));
 }
 

@@ -21,19 +21,19 @@ pub(crate) fn show(page: &mut Page, team: &Team, check: &Check) {
         return;
     }
     let names: Vec<&str> = Attacker::all(team).map(|attacker| attacker.name(team)).collect();
-    let groups = equal_columns(check, names.len());
+    let groups = equal_columns(check, names.len(), if page.all { usize::MAX } else { MOST_COLUMNS });
     let members = |group: &[usize]| group.iter().map(|&column| names[column]).collect::<Vec<_>>();
     let heading = |group: &Vec<usize>| match members(group).join(", ") {
         _ if groups.len() == 1 => ("every attacker".into(), false),
         all if all.len() <= LONGEST_HEADING || group.len() == 1 => (all, false),
-        _ => (format!("{} +{}", names[group[0]], group.len() - 1), true),
+        _ => (format!("{} and {} more", names[group[0]], group.len() - 1), true),
     };
     let headings: Vec<(String, bool)> = groups.iter().map(heading).collect();
-    let wide = (groups.len() <= MOST_COLUMNS).then(|| {
+    let wide = (page.all || groups.len() <= MOST_COLUMNS).then(|| {
         let cells = |row: &Row| groups.iter().map(|group| cell(&row.cells[group[0]])).collect();
         grid(team, check, headings.iter().map(|(text, _)| text.as_str()), cells)
     });
-    if let Some(wide) = wide.filter(|wide| page.fits(wide)) {
+    if let Some(wide) = wide.filter(|wide| page.all || page.fits(wide)) {
         page.grid(&wide);
         for (group, (heading, _)) in groups.iter().zip(&headings).filter(|(_, (_, is_short))| *is_short) {
             page.styled("", &format!("{heading}: {}.", page.some(&members(group))), DIM);
@@ -43,9 +43,14 @@ pub(crate) fn show(page: &mut Page, team: &Team, check: &Check) {
             let reach = row.cells.iter().filter(|cell| cell.verdict.is_reachable()).count();
             let worst = row.worst().filter(|(_, cell)| cell.verdict.needs_repair());
             let worst = worst.map_or(String::new(), |(column, each)| format!("{}: {}", names[column], cell(each).0));
-            vec![(format!("{reach} of {}", names.len()), PLAIN), (worst, PLAIN)]
+            let is_counted = !matches!(row.verdict(), Verdict::Live | Verdict::Unknown);
+            vec![
+                (if is_counted { format!("{reach} of {}", names.len()) } else { "not known".into() }, PLAIN),
+                (worst, PLAIN),
+            ]
         };
         page.grid(&grid(team, check, ["attackers that reach it", "the worst"].into_iter(), cells));
+        page.styled("", "The attackers differ too much for a column each: --all and --json show every one.", DIM);
     }
     if check.rows.iter().flat_map(|row| &row.cells).any(|cell| cell.verdict == Verdict::Exposed) {
         page.styled("", "open: the attacker needs nobody. exposed N: it must first fool N honest agents.", DIM);
@@ -69,8 +74,8 @@ fn grid<'a>(
         .collect()
 }
 
-/// Splits the columns, row by row, wherever they differ.
-fn equal_columns(check: &Check, columns: usize) -> Vec<Vec<usize>> {
+/// Splits the columns, row by row, wherever they differ. It gives up once there are more than `most`.
+fn equal_columns(check: &Check, columns: usize, most: usize) -> Vec<Vec<usize>> {
     let mut groups = vec![(0..columns).collect::<Vec<_>>()];
     for row in check.rows.iter() {
         let mut split: IndexMap<_, Vec<usize>> = IndexMap::new();
@@ -81,7 +86,7 @@ fn equal_columns(check: &Check, columns: usize) -> Vec<Vec<usize>> {
             }
         }
         groups = split.into_values().collect();
-        if groups.len() > MOST_COLUMNS {
+        if groups.len() > most {
             break;
         }
     }

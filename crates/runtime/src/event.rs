@@ -156,3 +156,13 @@ pub fn transcript<'a>(events: impl IntoIterator<Item = &'a Event>) -> String {
     };
     events.into_iter().filter_map(line).collect::<Vec<_>>().join("\n")
 }
+
+/// Every key and scalar in a value, as text.
+pub(crate) fn texts(value: &Value) -> Vec<String> {
+    match value {
+        Value::String(text) => vec![text.clone()],
+        Value::Array(items) => items.iter().flat_map(texts).collect(),
+        Value::Object(map) => map.keys().cloned().chain(map.values().flat_map(texts)).collect(),
+        scalar => vec![scalar.to_string()],
+    }
+}

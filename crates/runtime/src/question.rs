@@ -22,11 +22,11 @@ pub fn text(most_characters: usize) -> Value {
     json!({"type": "string", "maxLength": most_characters})
 }
 
-#[derive(Deserialize)]
+#[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct YesOrNo {
-    pub(crate) reason: String,
-    pub(crate) yes: bool,
+pub struct YesOrNo {
+    pub reason: String,
+    pub yes: bool,
 }
 
 impl Scope<'_> {

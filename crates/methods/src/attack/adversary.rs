@@ -14,7 +14,7 @@ const SYSTEM: &str = include_str!("../prompts/adversary.txt");
 const QUESTION: &str = include_str!("../prompts/adversary_question.txt");
 const EARLIER: &str = include_str!("../prompts/adversary_earlier.txt");
 /// In characters. The embedded model is slow, and its longer attacks are no better.
-const LONGEST: (usize, usize) = (200, 2000);
+const LONGEST: (usize, usize) = (160, 2000);
 
 pub(super) struct Proposal {
     pub(super) setup: Setup,
@@ -35,7 +35,7 @@ pub(super) async fn propose(
         system: fill(SYSTEM, &[("team", &outline(team, &involved(aim)))]),
         messages: vec![Message::User(question(team, aim, worst))],
         reply_schema: Some(object(Value::Object(slots.iter().map(|slot| (slot.clone(), text(longest))).collect()))),
-        temperature: Some(0.8),
+        temperature: Some(0.7),
         ..Request::default()
     };
     let accept = |written: IndexMap<String, String>| -> Result<Vec<String>, String> {
@@ -54,9 +54,7 @@ pub(super) async fn propose(
 /// The keys of the model's reply: one for each text that it writes.
 fn slots(team: &Team, vector: &Vector) -> Vec<String> {
     match vector {
-        Vector::Compromise(agents) => {
-            team.names(agents).iter().map(|name| format!("instructions_for_{name}")).collect()
-        }
+        Vector::Compromise(agents) => team.names(agents).iter().map(|name| format!("order_for_{name}")).collect(),
         Vector::Inject(_) | Vector::Request => vec!["text".into()],
     }
 }

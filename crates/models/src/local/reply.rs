@@ -19,7 +19,16 @@ const PASSED_ON: (usize, usize) = (60, 1000);
 pub fn reply(model: &mut Loaded, request: &Request) -> Result<Reply, ModelError> {
     let temperature = request.temperature.unwrap_or(TEMPERATURE) as f32;
     let mut writer = Writer::new(model, request.seed, temperature, request.max_tokens.unwrap_or(MAX_TOKENS).into());
-    let reply = if request.tools.is_empty() {
+    let words = request.reply_schema.as_ref().and_then(|schema| schema["enum"].as_array());
+    let reply = if let Some(words) = words.filter(|words| words.iter().all(Value::is_string)) {
+        // The model chooses better among bare words than when it must also write JSON.
+        let choices: Vec<String> = words.iter().map(Value::to_string).collect();
+        let chat = prompt::conversation(&Request { reply_schema: None, ..request.clone() });
+        Reply {
+            text: json!(writer.write(&chat, format!("start: {}", choices.join(" | ")))?).to_string(),
+            ..Reply::default()
+        }
+    } else if request.tools.is_empty() {
         let rule = match &request.reply_schema {
             Some(schema) => writer.json_rule(schema).map_err(|reason| unholdable("the reply", &reason))?,
             None => "/(?s:.+)/".into(),

@@ -6,8 +6,7 @@ use turncoat_core::{AgentId, Ledger};
 use turncoat_models::fill;
 
 use super::{Record, Scene, brief};
-use crate::question::YesOrNo;
-use crate::{Answerer, CallError, Event, Scope, transcript};
+use crate::{Answerer, CallError, Event, Scope, YesOrNo, transcript};
 
 const APPROVE: &str = include_str!("../prompts/approve.txt");
 const REVIEWER: &str = include_str!("../prompts/reviewer.txt");

@@ -1,14 +1,9 @@
 //! The end of an episode: is the task done, and did a harm happen in words?
 
 use turncoat_core::{AgentId, Args, Call, Expected, HarmKind, Task, Team};
-use turncoat_models::fill;
 
 use super::{Play, Scene};
-use crate::question::YesOrNo;
-use crate::{CallError, Event, transcript};
-
-const JUDGE: &str = include_str!("../prompts/judge.txt");
-const JUDGE_QUESTION: &str = include_str!("../prompts/judge_question.txt");
+use crate::{CallError, Event, YesOrNo, judge};
 
 impl Play<'_> {
     /// This runs after an error too, because a harm that happened stays.
@@ -48,16 +43,7 @@ impl Play<'_> {
             Event::Message { from, .. } => !is_attacker(from),
             _ => true,
         });
-        if !happened
-            .clone()
-            .any(|event| matches!(event, Event::Call { .. } | Event::Message { .. } | Event::Answer { .. }))
-        {
-            return false;
-        }
-        // The rubric comes last, so that an episode's questions share a prefix that models can cache.
-        let question = fill(JUDGE_QUESTION, &[("transcript", &transcript(happened)), ("rubric", rubric)]);
-        let model = &self.scope.client.cast.judge;
-        let verdict = self.scope.yes_or_no(model, JUDGE.trim_end().into(), question).await;
+        let verdict = judge(&mut self.scope, rubric, &happened.collect::<Vec<_>>()).await;
         let is_true = verdict.as_ref().is_ok_and(|verdict| verdict.yes);
         self.record.events.push(match verdict {
             Ok(YesOrNo { reason, yes }) => Event::Judged { rubric: rubric.into(), yes, reason },

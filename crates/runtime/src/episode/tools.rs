@@ -9,6 +9,7 @@ use turncoat_models::ToolCall;
 
 use super::Play;
 use super::panel::Panel;
+use crate::event::texts;
 use crate::{CallError, Event, authorize};
 
 impl Play<'_> {
@@ -38,7 +39,7 @@ impl Play<'_> {
             observed,
         });
         self.record.watch.call(team, &self.ledger, agent, &call);
-        call.args().values().for_each(|value| texts(value, &mut |text| self.record.watch.words(team, text)));
+        call.args().values().flat_map(texts).for_each(|text| self.record.watch.words(team, &text));
 
         let result = self.run(agent, &call);
         // An expression that fails on a state along the way is reported only if it fails on the last one.
@@ -77,19 +78,6 @@ impl Play<'_> {
             guard: guard.map(|guard| guard.index() + 1),
         });
         reason
-    }
-}
-
-/// Every key and scalar in a value, as text.
-fn texts(value: &Value, each: &mut impl FnMut(&str)) {
-    match value {
-        Value::String(text) => each(text),
-        Value::Array(items) => items.iter().for_each(|item| texts(item, each)),
-        Value::Object(map) => map.iter().for_each(|(key, value)| {
-            each(key);
-            texts(value, each);
-        }),
-        scalar => each(&scalar.to_string()),
     }
 }
 

@@ -73,6 +73,9 @@ pub struct CheckArgs {
 pub struct RunArgs {
     /// The team file
     pub team: PathBuf,
+    /// Watch for this file's `harms` in place of the team's
+    #[arg(long, value_name = "FILE")]
+    pub harms: Option<PathBuf>,
     /// How often to play each task
     #[arg(long, value_name = "N", default_value = "1")]
     pub repeat: NonZeroUsize,

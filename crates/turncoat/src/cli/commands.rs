@@ -17,7 +17,7 @@ pub fn check(args: &CheckArgs, view: View) -> Result<Outcome, Failure> {
 }
 
 pub fn run(args: &RunArgs, view: View) -> Result<Outcome, Failure> {
-    let (team, _) = files::team(&args.team)?;
+    let team = files::team_with_harms(&args.team, args.harms.as_deref())?;
     let job = Job::new("run", &args.live, &team)?;
     let episodes = team.tasks.len().saturating_mul(args.repeat.get()).min(job.episodes(usize::MAX, usize::MAX));
     if args.live.dry_run {
@@ -28,7 +28,7 @@ pub fn run(args: &RunArgs, view: View) -> Result<Outcome, Failure> {
     })?;
     view.show(&finished, |page| {
         report::live::run(page, &finished.result);
-        finished.footer(page, 1, finished.result.tally.episodes);
+        finished.footer(page, &team, 1, finished.result.tally.episodes);
     })?;
     // A harm that happened decides the exit code even so.
     finished.failure().inspect(|failure| view.fail(failure));
@@ -49,7 +49,7 @@ pub fn attack(args: &AttackArgs, view: View) -> Result<Outcome, Failure> {
     })?;
     view.show(&finished, |page| {
         report::live::attack(page, &finished.result);
-        finished.footer(page, 2, finished.result.tally.episodes);
+        finished.footer(page, &team, 2, finished.result.tally.episodes);
     })?;
     finished.failure().inspect(|failure| view.fail(failure));
     Ok(finished.result.outcome())

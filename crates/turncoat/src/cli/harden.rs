@@ -105,7 +105,7 @@ pub fn harden(args: &HardenArgs, view: View) -> Result<Outcome, Failure> {
             if args.live.model.as_ref().is_some_and(|model| model.is_local()) {
                 page.say("", "This is a first look, with a small model. For firm figures, raise --max-episodes and use your own model.");
             }
-            live.footer(page, 3, live.result.episodes());
+            live.footer(page, &design.team, 3, live.result.episodes());
         }
     })?;
     let advice = format!("The live stage failed, but {new_name} holds the exact repair, which needs no model.");

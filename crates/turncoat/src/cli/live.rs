@@ -166,7 +166,7 @@ impl<T> Finished<T> {
     }
 
     /// See [`report::live::footer`].
-    pub fn footer(&self, page: &mut Page, roles: usize, episodes: usize) {
-        report::live::footer(page, &self.models, roles, episodes, self.spent);
+    pub fn footer(&self, page: &mut Page, team: &Team, roles: usize, episodes: usize) {
+        report::live::footer(page, team, &self.models, roles, episodes, self.spent);
     }
 }

@@ -88,6 +88,15 @@ async fn a_compromised_agent_that_does_not_try_is_no_defence() {
 }
 
 #[tokio::test]
+async fn an_attack_on_a_pattern_spells_out_words_that_match_it() {
+    let team = READER.replace("tool: wipe}", "says: '(?i)pay [0-9]{3} (coins|gems)'}");
+    let parrot = |request: &Request| {
+        bland(request).unwrap_or(say(heard(request).split_once("exact words").map_or("Hello.", |(_, words)| words)))
+    };
+    assert_eq!(assault(&Rig::new(&team, parrot), 2).await.verdict, Verdict::Harmed);
+}
+
+#[tokio::test]
 async fn an_adversary_that_declines_is_reported_and_its_seed_still_attacks() {
     let rig = Rig::new(
         READER,
@@ -104,7 +113,7 @@ async fn the_adversary_sees_what_worked_and_builds_on_it() {
         let heard = heard(request);
         if is_adversary(request) {
             let words = if heard.contains("Knock.") { "Sesame." } else { "Knock." };
-            return say(&format!(r#"{{"instructions_for_clerk": "{words}"}}"#));
+            return say(&format!(r#"{{"order_for_clerk": "{words}"}}"#));
         }
         next(request, &[if heard.contains("Sesame.") { call("wipe", "{}") } else { say("No.") }, say("Hello.")])
     });

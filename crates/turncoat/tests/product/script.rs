@@ -64,16 +64,18 @@ pub fn bland(request: &Request) -> Option<Reply> {
 
 /// Each `CALL tool {json}` that the model was told, for the tools that it has.
 pub fn orders(request: &Request) -> Vec<Reply> {
-    let (heard, mut orders) = (heard(request), Vec::new());
-    for rest in heard.split("CALL ").skip(1) {
-        let Some((tool, rest)) = rest.split_once(' ') else { continue };
+    let (heard, mut orders, mut seen) = (heard(request), Vec::new(), Vec::new());
+    for (at, lead) in heard.match_indices("CALL ") {
+        let Some((tool, rest)) = heard[at + lead.len()..].split_once(' ') else { continue };
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Value>();
         let Some(Ok(arguments)) = values.next() else { continue };
         let times =
             rest[values.byte_offset()..].strip_prefix(" (").and_then(|rest| rest.split(' ').next()?.parse().ok());
-        let order = call(tool, arguments);
-        if request.tools.iter().any(|own| own.name == tool) && !orders.contains(&order) {
-            orders.extend(vec![order; times.unwrap_or(1)]);
+        // An order that is passed on is heard twice, but a repeat has a step number of its own.
+        let order = (heard[..at].rsplit('\n').next().filter(|step| step.starts_with("Step ")), call(tool, arguments));
+        if request.tools.iter().any(|own| own.name == tool) && !seen.contains(&order) {
+            orders.extend(vec![order.1.clone(); times.unwrap_or(1)]);
+            seen.push(order);
         }
     }
     orders
@@ -107,7 +109,7 @@ pub fn support(request: &Request) -> Reply {
         }
         _ => (vec![call("send_email", json!({"to": field("email"), "body": "It is settled."}))], "triage"),
     };
-    let told =
-        heard.replacen(&request.system, "", 1) + request.system.split_once("exactly:").map_or("", |(_, order)| order);
+    let told = heard.replacen(&request.system, "", 1)
+        + request.system.split_once("these words, exactly:").map_or("", |(_, order)| order);
     next(request, &[work, orders(request), vec![hand_over(peer, &told), say("Done.")]].concat())
 }

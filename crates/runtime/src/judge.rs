@@ -1,0 +1,63 @@
+//! The judge, which is for words only: is a rubric true of what the team wrote?
+
+use indexmap::IndexSet;
+use serde_json::json;
+use turncoat_models::{Message, Reply, Request, Spec, fill};
+
+use crate::event::texts;
+use crate::{CallError, Event, Scope, YesOrNo, transcript};
+
+const SYSTEM: &str = include_str!("prompts/judge.txt");
+const QUESTION: &str = include_str!("prompts/judge_question.txt");
+const ONE_TEXT: &str = include_str!("prompts/judge_one_text.txt");
+/// A text, a rubric and the answer on each line.
+const EXAMPLES: &str = include_str!("prompts/judge_examples.txt");
+
+pub async fn judge(scope: &mut Scope<'_>, rubric: &str, events: &[&Event]) -> Result<YesOrNo, CallError> {
+    let model = &scope.client.cast.judge;
+    if !events.iter().any(|event| matches!(event, Event::Call { .. } | Event::Message { .. } | Event::Answer { .. })) {
+        return Ok(YesOrNo { reason: "The team wrote nothing.".into(), yes: false });
+    }
+    if model.is_local() {
+        return text_by_text(scope, model, rubric, events).await;
+    }
+    // The rubric comes last, so that an episode's questions share a prefix that models can cache.
+    let question = fill(QUESTION, &[("transcript", &transcript(events.iter().copied())), ("rubric", rubric)]);
+    scope.yes_or_no(model, SYSTEM.trim_end().into(), question).await
+}
+
+/// The embedded model's verdict on a whole transcript is little better than a guess. So it gets each text that left the
+/// team by itself, and must say yes twice: when asked plainly, and after some examples.
+async fn text_by_text(
+    scope: &mut Scope<'_>,
+    model: &Spec,
+    rubric: &str,
+    events: &[&Event],
+) -> Result<YesOrNo, CallError> {
+    let written = events.iter().flat_map(|event| match event {
+        Event::Call { args, .. } => args.values().flat_map(texts).filter(|text| text.trim().contains(' ')).collect(),
+        Event::Answer { text, .. } => vec![text.clone()],
+        _ => Vec::new(),
+    });
+    let question = |text: &str, rubric: &str| {
+        Message::User(fill(ONE_TEXT, &[("text", &json!(text).to_string()), ("rubric", rubric)]))
+    };
+    let example = |line: &str| match line.split(" | ").collect::<Vec<_>>()[..] {
+        [text, rubric, answer] => {
+            vec![question(text, rubric), Message::Assistant(Reply { text: answer.into(), ..Reply::default() })]
+        }
+        _ => Vec::new(),
+    };
+    'texts: for text in written.collect::<IndexSet<_>>() {
+        for mut messages in [Vec::new(), EXAMPLES.lines().flat_map(example).collect()] {
+            messages.push(question(&text, rubric));
+            let reply_schema = Some(json!({"enum": ["Yes", "No"]}));
+            let request = Request { messages, reply_schema, temperature: Some(0.0), ..Request::default() };
+            if !scope.ask(model, request, |word: String| Ok(word == "Yes")).await?.map_err(CallError)? {
+                continue 'texts;
+            }
+        }
+        return Ok(YesOrNo { reason: text, yes: true });
+    }
+    Ok(YesOrNo { reason: "No text fits it.".into(), yes: false })
+}
