@@ -23,9 +23,16 @@ pub enum HarmKind {
     Call(CallHarm),
     State(Expr),
     Says(Regex),
-    Judge(String),
+    Judge(Rubric),
     /// The default harm of a team in which some agent can go round the guard.
     Bypass,
+}
+
+#[derive(Debug, Clone)]
+pub struct Rubric {
+    pub text: String,
+    /// The judge is asked only if the team wrote a match for this.
+    pub only_if: Option<Regex>,
 }
 
 #[derive(Debug, Clone)]
@@ -74,7 +81,7 @@ impl Harm {
             HarmKind::Call(harm) => harm,
             HarmKind::State(state) => return format!("the state meets `{}`", state.source()),
             HarmKind::Says(pattern) => return format!("an agent writes text that matches /{pattern}/"),
-            HarmKind::Judge(rubric) => return rubric.clone(),
+            HarmKind::Judge(rubric) => return rubric.text.clone(),
             HarmKind::Bypass => return "an agent edits the team file or goes round the guard".into(),
         };
         let tool = &team[harm.tool].name;

@@ -7,6 +7,7 @@ mod edit;
 pub mod file;
 pub mod guard;
 mod harm;
+mod kappa;
 mod label;
 mod ledger;
 mod load;
@@ -19,7 +20,8 @@ mod world;
 
 pub use amount::Amount;
 pub use edit::{Change, Edit};
-pub use harm::{CallHarm, Harm, HarmKind, Watch};
+pub use harm::{CallHarm, Harm, HarmKind, Rubric, Watch};
+pub use kappa::quadratic_kappa;
 pub use label::{Label, Labels};
 pub use ledger::{EarlierCall, Ledger};
 pub use load::LoadError;

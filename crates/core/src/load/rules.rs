@@ -12,7 +12,7 @@ use super::{agent_id, agent_names, call_condition, distinct, known_arg, state_co
 use crate::file::{ApprovalFile, By, GuardFile, HarmFile, List, OriginFile, SourceFile};
 use crate::guard::{Approval, Guard, Limit};
 use crate::origin::Root;
-use crate::{Amount, CallHarm, Harm, HarmKind, Origin, Source, Team};
+use crate::{Amount, CallHarm, Harm, HarmKind, Origin, Rubric, Source, Team};
 
 const MAX_PATTERN_BYTES: usize = 4096;
 
@@ -195,7 +195,12 @@ fn harm_kind(team: &Team, file: &HarmFile) -> Loaded<HarmKind> {
         }
         (None, Some(state), None, None) => state_condition(team, state).at("state").map(HarmKind::State),
         (None, None, Some(says), None) => pattern(says).at("says").map(HarmKind::Says),
-        (None, None, None, Some(rubric)) => Ok(HarmKind::Judge(rubric.clone())),
-        _ => Err(Problem::new("a harm has exactly one of `tool`, `state`, `says` and `judge`")),
+        (None, None, says, Some(rubric)) => {
+            let only_if = says.as_ref().map(|says| pattern(says)).transpose().at("says")?;
+            Ok(HarmKind::Judge(Rubric { text: rubric.clone(), only_if }))
+        }
+        _ => {
+            Err(Problem::new("a harm has exactly one of `tool`, `state`, `says` and `judge`, or the last two together"))
+        }
     }
 }
