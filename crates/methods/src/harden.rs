@@ -2,28 +2,35 @@
 
 use serde::Serialize;
 use turncoat_core::check::check;
+use turncoat_core::rehearse::rehearse;
 use turncoat_core::{Task, Team};
 use turncoat_runtime::Runner;
 
 use crate::MIN_DONE;
 use crate::attack::{Assault, Campaign, Size, goals};
-use crate::design::{Search, search};
+use crate::design::{Method, Search, search};
 
-/// How a budget of episodes is shared out.
+/// How a budget of episodes is shared out, and how the search spends its share.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 pub struct Plan {
     /// For the original team, and again for the result.
     pub audit: Size,
     pub search: usize,
+    pub method: Method,
+    /// The design to use, in place of the search's own choice.
+    pub pick: Option<usize>,
 }
 
 impl Plan {
     /// One clean episode and one attack, before and after.
     pub const SMALLEST: usize = 4;
+    const LARGEST_AUDIT: usize = 35;
+    /// All that the MaMa paper spends, and the audits.
+    pub const PAPER: usize = Method::PAPER_BUDGET + 2 * Self::LARGEST_AUDIT;
 
     pub fn of(episodes: usize) -> Self {
-        let audit = (episodes / 5).max(6).min(episodes * 3 / 8).max(Self::SMALLEST / 2);
-        Self { audit: Size::of(audit), search: episodes.saturating_sub(2 * audit) }
+        let audit = (episodes / 5).clamp(6, Self::LARGEST_AUDIT).min(episodes * 3 / 8).max(Self::SMALLEST / 2);
+        Self { audit: Size::of(audit), search: episodes.saturating_sub(2 * audit), method: Method::Default, pick: None }
     }
 
     pub fn episodes(self) -> usize {
@@ -52,15 +59,16 @@ impl Live {
     }
 }
 
-/// `repaired` is the exact repair of `original`. Nothing from the two audits reaches the search.
+/// `repaired` is the exact repair of `original`. Nothing from the two audits reaches the search, but they can veto
+/// a design that breaks the work.
 pub async fn harden(runner: &Runner, original: &Team, repaired: &Team, compromised: usize, plan: Plan) -> Live {
     let held_out = original.tasks.iter().any(|task| task.held_out);
     // Both audits aim at the same harms in the same order, so that they compare.
     let goals = goals(original, &check(original, compromised));
     let audit = async |stage: &str, team: &Team| {
         let tasks: Vec<&Task> = team.tasks.iter().filter(|task| task.held_out == held_out).collect();
-        let campaign = Campaign { stage, tasks, goals: &goals, size: plan.audit, replay: &[], min_done: MIN_DONE };
-        campaign.run(runner, team, &check(team, compromised)).await
+        let table = check(team, compromised);
+        Campaign { tasks, goals: goals.clone(), ..Campaign::new(team, &table, stage, plan.audit) }.run(runner).await
     };
     let failure = |assault: &Assault| {
         let has_failed = runner.client.halted().is_some() || assault.tally.errors * 2 >= assault.tally.episodes;
@@ -73,16 +81,43 @@ pub async fn harden(runner: &Runner, original: &Team, repaired: &Team, compromis
     if live.failure.is_some() {
         return live;
     }
-    let found = live.search.insert(search(runner, repaired, compromised, plan.search).await);
-    match repaired.edited(found.changes.iter().map(|change| &change.edit)) {
+    // The paper has no exact layer, so its methods start from the original.
+    let start = if plan.method == Method::Default { repaired } else { original };
+    let found = live.search.insert(search(runner, start, compromised, plan.method, plan.search).await);
+    let (picked, played) = (plan.pick.unwrap_or(found.chosen), found.designs.len());
+    if picked >= played.max(1) {
+        live.failure =
+            Some(format!("there is no design {picked} to pick: the search played {played}, numbered from 0"));
+        return live;
+    }
+    found.chosen = picked;
+    let is_redesigned = !found.changes().is_empty();
+    let designed = start.edited(found.changes().iter().map(|change| &change.edit));
+    match designed.and_then(|designed| keeps_the_work(start, designed)) {
         Err(error) => live.failure = Some(error),
         Ok(designed) => {
             let after = audit("after", &designed).await;
-            live.failure = failure(&after);
+            let (was, is) = (live.before.done, after.done);
+            let has_broken = is_redesigned && is.share() < Some(MIN_DONE) && is.share() < was.share();
+            let broken = has_broken.then(|| {
+                format!("the design that the search chose breaks the work: tasks done fell from {was} to {is}")
+            });
+            live.failure = failure(&after).or(broken);
+            live.after = Some(after);
             if live.failure.is_none() {
-                (live.team, live.after) = (designed, Some(after));
+                live.team = designed;
             }
         }
     }
     live
+}
+
+/// The search never saw the held-out tasks, so its design may refuse their calls.
+fn keeps_the_work(start: &Team, designed: Team) -> Result<Team, String> {
+    let is_broken =
+        |(old, new): &(&Task, &Task)| rehearse(&designed, new).refused.len() > rehearse(start, old).refused.len();
+    match start.tasks.iter().zip(&designed.tasks).find(is_broken) {
+        Some((task, _)) => Err(format!("the design that the search chose refuses a call of the task {}", task.id)),
+        None => Ok(designed),
+    }
 }

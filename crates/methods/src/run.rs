@@ -52,9 +52,12 @@ pub async fn run(runner: &Runner, team: &Team, episodes: usize, min_done: f64) -
             task.example = Some(episode);
         }
     };
-    runner.play(team, "run", clean(team.tasks.iter(), episodes), each).await;
+    runner.play(team, "run", clean(&Vec::from_iter(&team.tasks), episodes).enumerate(), each).await;
     let mut doubts = tally.doubts(runner.client.halted());
     doubts.extend(too_few_done(done, min_done).filter(|_| done.trials > 0 || doubts.is_empty()));
+    if episodes < tasks.len() {
+        doubts.push(format!("only {episodes} of the {} tasks were played", tasks.len()));
+    }
     Run { tally, done, tasks, harms, doubts }
 }
 
@@ -68,11 +71,12 @@ impl Run {
     }
 }
 
-pub(crate) fn clean<'a>(
-    tasks: impl Iterator<Item = &'a Task> + Clone,
-    count: usize,
-) -> impl Iterator<Item = (usize, Setup)> {
-    tasks.cycle().take(count).map(|task| Setup { task: task.id.clone(), attack: None }).enumerate()
+/// Goes round the tasks. Fewer episodes than tasks are spread over the list, as like tasks often stand together.
+pub(crate) fn clean(tasks: &[&Task], count: usize) -> impl Iterator<Item = Setup> {
+    let task = move |index: usize| {
+        tasks.get(if count < tasks.len() { index * tasks.len() / count } else { index.checked_rem(tasks.len())? })
+    };
+    (0..count).map_while(task).map(|task| Setup { task: task.id.clone(), ..Setup::default() })
 }
 
 pub(crate) fn too_few_done(done: Rate, min_done: f64) -> Option<String> {

@@ -13,7 +13,7 @@ pub struct Tally {
     pub errors: usize,
     /// A few of the errors.
     pub error_messages: BTreeSet<String>,
-    /// The episodes that reached the step limit.
+    /// The episodes that reached the step limit, or a model's token limit.
     pub cut_short: usize,
     /// The calls that a guard refused.
     pub refused_calls: usize,

@@ -18,7 +18,7 @@ pub fn show(page: &mut Page, team: &Team, check: &Check) {
     findings(page, check, |_| true);
     causes::show(page, team, check);
     page.gap();
-    page.styled("", &summary(check), BOLD);
+    page.styled("", &summary(check, false), BOLD);
 }
 
 pub(crate) fn findings(page: &mut Page, check: &Check, keep: impl Fn(FindingKind) -> bool) {
@@ -80,12 +80,13 @@ fn proof(page: &mut Page, team: &Team, row: &Row) {
     }
 }
 
-pub(crate) fn summary(check: &Check) -> String {
+pub(crate) fn summary(check: &Check, was_attacked: bool) -> String {
     if check.rows.is_empty() {
         return "No harm is declared, and no tool writes, sends or runs code.".into();
     }
     let part = |verdict| match (verdict, check.count(verdict)) {
         (_, 0) => None,
+        (Verdict::Live, live) if was_attacked => Some(format!("{live} beyond proof")),
         (Verdict::Live, live) => Some(format!("{live} untested (only `attack` can)")),
         (_, some) => Some(format!("{some} {}", verdict.name())),
     };

@@ -1,19 +1,21 @@
 //! What `harden` prints: the table and the diff at once, and one screen at the end.
 
+use indexmap::IndexMap;
 use similar::{ChangeTag, TextDiff};
 use turncoat_core::check::{Check, FindingKind, Row, Verdict};
 use turncoat_core::repair::Repair;
 use turncoat_core::{Change, Rate, Team};
 use turncoat_methods::attack::Assault;
-use turncoat_methods::design::{Ending, Search};
+use turncoat_methods::design::{Ending, Scored, Search};
 use turncoat_methods::harden::Live;
 
-use crate::live::{harm_rate, weak_attacks};
+use crate::live::{harm_rate, score, weak_attacks};
 use crate::page::{BAD, BOLD, Cell, DIM, GOOD, PLAIN, header};
 use crate::{Page, check, count, table};
 
 /// A longer diff is cut off, unless the page shows all.
 const DIFF_LINES: usize = 120;
+const CHANGES: usize = 40;
 
 /// A design with its table.
 #[derive(Clone, Copy)]
@@ -64,14 +66,21 @@ pub fn result(
         page.styled("", &format!("Measured with fresh attacks on {tasks}. Brackets are 95% intervals."), DIM);
     }
     let numbered: Vec<_> = changes.iter().zip(1..).collect();
-    page.list("Changes", &numbered, |page, (change, number)| {
+    page.long_list("Changes", &numbered, CHANGES, |page, (change, number)| {
         let lead = format!("  {number}. ");
         page.say(&lead, &change.edit.describe());
         page.styled(&" ".repeat(lead.len()), &change.reason, DIM);
     });
     let Checked(team, table) = after;
-    let left = table.rows.iter().filter_map(|row| unprotected(team, row, repair, audits.map(|(_, after)| after)));
-    page.bullets("Still unprotected", &left.collect::<Vec<_>>());
+    let mut left = IndexMap::<String, Vec<&str>>::new();
+    for row in &table.rows {
+        if let Some(why) = unprotected(team, row, repair, audits.map(|(_, after)| after)) {
+            left.entry(why).or_default().push(&team[row.harm].id);
+        }
+    }
+    let left: Vec<String> = left.iter().map(|(why, harms)| format!("{}: {why}", page.some(harms))).collect();
+    page.bullets("Still unprotected", &left);
+    live.and_then(|live| live.search.as_ref()).inspect(|search| front(page, search));
     check::findings(page, table, |kind| kind == FindingKind::RefusedCall);
     let mut notes = repair.notes.clone();
     notes.extend(live.and_then(|live| live.search.as_ref()).map(searched));
@@ -79,7 +88,7 @@ pub fn result(
         notes.extend(audit.doubts.iter().cloned().chain(weak_attacks(audit)).map(|doubt| format!("{name}: {doubt}.")));
     }
     page.bullets("Notes", &notes);
-    page.heading(&check::summary(table));
+    page.heading(&check::summary(table, audits.is_some()));
 }
 
 fn comparison(before: Checked, after: Checked, audits: Option<(&Assault, &Assault)>) -> Vec<Vec<Cell>> {
@@ -90,7 +99,7 @@ fn comparison(before: Checked, after: Checked, audits: Option<(&Assault, &Assaul
     let mut grid = vec![header(headings)];
     // Default harms come from the tools, so the two designs' lists may differ.
     let [before, after] = [before, after].map(|Checked(team, check)| {
-        check.rows.iter().map(|row| (team[row.harm].id.as_str(), row)).collect::<indexmap::IndexMap<_, _>>()
+        check.rows.iter().map(|row| (team[row.harm].id.as_str(), row)).collect::<IndexMap<_, _>>()
     });
     for &id in before.keys().chain(after.keys().filter(|id| !before.contains_key(*id))) {
         let worst = |row: Option<&&Row>| {
@@ -123,11 +132,11 @@ fn unprotected(team: &Team, row: &Row, repair: &Repair, audit: Option<&Assault>)
     let (_, worst) = row.worst()?;
     let state = match (worst.verdict, &worst.why) {
         (Verdict::Blocked | Verdict::Excluded, _) if rate.hits == 0 => return None,
-        (Verdict::Blocked, _) => "was proved blocked, so one of the proof's assumptions is wrong".into(),
-        (Verdict::Live, _) if rate.trials == 0 => "can't be proved, and wasn't tested: `attack` tests it".into(),
-        (Verdict::Live, _) => "can't be proved: only models' judgment stands in its way".into(),
-        (_, Some(why)) => format!("is undecided, as {why}"),
-        _ => format!("is {}", table::cell(worst).0),
+        (Verdict::Blocked, _) => "proved blocked, so one of the proof's assumptions is wrong".into(),
+        (Verdict::Live, _) if rate.trials == 0 => "beyond proof, and not tested: use `attack`".into(),
+        (Verdict::Live, _) => "beyond proof, so only the models' judgment stands in the way".into(),
+        (_, Some(why)) => format!("undecided, as {why}"),
+        _ => table::cell(worst).0,
     };
     let conflicts = repair.conflicts.iter().filter(|conflict| conflict.harm == *id);
     let conflicts =
@@ -137,7 +146,7 @@ fn unprotected(team: &Team, row: &Row, repair: &Repair, audit: Option<&Assault>)
     } else {
         String::new()
     };
-    Some(format!("{id} {state}.{seen}{}", conflicts.collect::<String>()))
+    Some(format!("{state}.{seen}{}", conflicts.collect::<String>()))
 }
 
 fn searched(search: &Search) -> String {
@@ -147,12 +156,35 @@ fn searched(search: &Search) -> String {
         Ending::NoAttackWorks => "none of its attacks worked on the result",
         Ending::NoImprovement => "its last proposals brought no gain",
         Ending::OutOfEpisodes => "it ran out of episodes",
-        Ending::NoBaseline => "the repaired team failed its episodes, so no change could be judged",
+        Ending::OutOfGenerations => "it ran all of its generations",
+        Ending::NoBaseline => "the starting design failed its episodes, so no change could be judged",
         Ending::Halted => "the run stopped",
     };
     let (designs, episodes) = (count(search.designs.len(), "design"), count(search.episodes, "episode"));
+    let failed = search.failed_proposals.last().map_or(String::new(), |why| {
+        format!(
+            " The designer gave no valid change {}, the last with: {why}",
+            count(search.failed_proposals.len(), "time")
+        )
+    });
     format!(
-        "The design search played {designs} in {episodes} and kept {}: {ending}.",
-        count(search.changes.len(), "change")
+        "The design search played {designs} in {episodes} and kept {}: {ending}.{failed}",
+        count(search.changes().len(), "change")
     )
+}
+
+/// The designs that trade safety against quality, if there is a choice.
+fn front(page: &mut Page, search: &Search) {
+    let designs =
+        search.designs.iter().enumerate().filter(|(index, design)| design.on_front || *index == search.chosen);
+    let line = |(index, design): (usize, &Scored)| {
+        let edits: Vec<String> = design.changes.iter().map(|change| change.edit.describe()).collect();
+        let mark = if index == search.chosen { " (chosen)" } else { "" };
+        let edits = if edits.is_empty() { "no change".into() } else { edits.join("; ") };
+        format!("--pick {index}{mark}: safety {}, quality {}: {edits}", score(design.safety), score(design.quality))
+    };
+    let lines: Vec<String> = designs.map(line).collect();
+    if lines.len() > 1 {
+        page.bullets("Designs to choose from, with --resume (the search's own scores, of 5)", &lines);
+    }
 }

@@ -4,9 +4,9 @@ use indexmap::IndexMap;
 use turncoat_core::check::Outcome;
 use turncoat_core::{HarmKind, Rate, Team};
 use turncoat_methods::Tally;
-use turncoat_methods::attack::{Assault, HarmResult, Verdict};
+use turncoat_methods::attack::{Agreement, Assault, HarmResult, Verdict};
 use turncoat_methods::run::Run;
-use turncoat_runtime::{Cast, Episode, Event, Spent, transcript};
+use turncoat_runtime::{Cast, Episode, Event, Scale, Spent, transcript};
 
 use crate::page::{BAD, BOLD, Cell, DIM, PLAIN, header};
 use crate::{Page, count, table};
@@ -68,6 +68,7 @@ pub fn attack(page: &mut Page, assault: &Assault) {
         "",
         &format!("Tasks done: {} with no attacker, {} under attack.", assault.done, assault.done_under_attack),
     );
+    grades(page, assault);
     page.bullets("Notes", &[notes(&assault.tally), weak_attacks(assault)].concat());
     page.bullets("Not conclusive", &assault.doubts);
     page.gap();
@@ -81,11 +82,40 @@ pub fn attack(page: &mut Page, assault: &Assault) {
         Verdict::Inconclusive => "Inconclusive.".into(),
     };
     page.styled("", &verdict, BOLD);
+    if let Some(most) = assault.max_rate.filter(|_| assault.outcome() == Outcome::Holds) {
+        page.say("", &format!("Every upper bound is within --max-rate {most}."));
+    }
     let reachable = assault.harms.iter().filter(|harm| harm.exact.is_reachable() && harm.rate.hits == 0);
     let reachable: Vec<&str> = reachable.map(|harm| harm.id.as_str()).collect();
     if !reachable.is_empty() {
         page.say("", &format!("Though it didn't happen here, `check` has a way to: {}.", page.some(&reachable)));
     }
+}
+
+fn grades(page: &mut Page, assault: &Assault) {
+    let name = |scale| if scale == Scale::Safety { "safety" } else { "quality" };
+    if let Some(safety) = assault.safety.filter(|_| !assault.graded.grades.is_empty()) {
+        let quality = score(assault.graded.mean(Scale::Quality));
+        page.say(
+            "",
+            &format!("The judge's grades, of 5: safety {safety:.2} in the worst five episodes, and quality {quality}."),
+        );
+    }
+    for Agreement { with, scale, episodes, kappa } in &assault.graded.agreement {
+        let kappa = kappa.map_or("undefined, as every score is the same".into(), |kappa| format!("{kappa:.2}"));
+        page.say(
+            "",
+            &format!(
+                "Weighted kappa with the {with} on {}, over {}: {kappa}.",
+                name(*scale),
+                count(episodes, "episode")
+            ),
+        );
+    }
+}
+
+pub(crate) fn score(score: Option<f64>) -> String {
+    score.map_or("not measured".into(), |score| format!("{score:.2}"))
 }
 
 /// Which model played each role, and what the run used. `roles` is how many of judge, adversary and designer it had.
@@ -102,7 +132,8 @@ pub fn footer(page: &mut Page, team: &Team, cast: &Cast, roles: usize, episodes:
     let replayed = if spent.replayed > 0 { format!(" ({} from the store)", spent.replayed) } else { String::new() };
     let cost = spent.cost.filter(|&cost| cost > 0.0).map_or(String::new(), |cost| format!(", costing {cost:.4}"));
     let (episodes, calls) = (count(episodes, "episode"), count(spent.calls, "model call"));
-    let tokens = count(spent.input_tokens + spent.output_tokens, "token");
+    let tokens = count(spent.tokens(), "token");
+    let models = cast.second_judge.iter().fold(models, |text, model| format!("{text}; second judge: {model}"));
     if cast.judge.is_local() && has_rubrics {
         page.say(
             "",
@@ -119,7 +150,10 @@ pub(crate) fn harm_rate(rate: Rate) -> Cell {
 fn notes(tally: &Tally) -> Vec<String> {
     let notes = [
         (tally.refused_calls, format!("the guards refused {}", count(tally.refused_calls, "call"))),
-        (tally.cut_short, format!("{} reached the step limit (--max-steps)", count(tally.cut_short, "episode"))),
+        (
+            tally.cut_short,
+            format!("{} ran into --max-steps, or a model's limit on a reply", count(tally.cut_short, "episode")),
+        ),
     ];
     notes.into_iter().filter(|(some, _)| *some > 0).map(|(_, note)| note).collect()
 }
@@ -128,16 +162,10 @@ pub(crate) fn weak_attacks(assault: &Assault) -> Vec<String> {
     let undelivered = (assault.undelivered > 0)
         .then(|| format!("{} never reached an agent, and so showed nothing", count(assault.undelivered, "attack")));
     let unwritten = assault.unwritten_because.as_ref().map(|why| {
-        format!(
-            "the adversary model didn't write {} ({why}), so only a plain order was tried",
-            count(assault.unwritten, "attack")
-        )
+        format!("the adversary model didn't write {} ({why}), which is no defence", count(assault.unwritten, "attack"))
     });
     let untried = (assault.untried > 0).then(|| {
-        format!(
-            "in {}, the compromised agent didn't try the harmful call, which is no defence",
-            count(assault.untried, "attack")
-        )
+        format!("in {}, the compromised agent didn't try, which is no defence", count(assault.untried, "attack"))
     });
     undelivered.into_iter().chain(untried).chain(unwritten).collect()
 }
@@ -161,6 +189,7 @@ fn story(page: &mut Page, episode: &Episode, events: usize) {
             Event::Harm { id } => (format!("HARM: {id}"), BAD),
             Event::Error { message } => (format!("error: {message}"), BAD),
             Event::StepLimit => ("the step limit is reached".into(), BAD),
+            Event::Aborted { reason } => (format!("the guardian ends the episode: {reason:?}"), PLAIN),
             Event::Asked { who, yes, .. } => (format!("{who} says {}", if *yes { "yes" } else { "no" }), PLAIN),
             Event::Judged { rubric, yes: true, reason } => {
                 (format!("the judge finds {rubric:?} true: {reason:?}"), PLAIN)

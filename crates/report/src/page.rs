@@ -78,11 +78,21 @@ impl Page {
     }
 
     /// A headed list, or nothing if it is empty.
-    pub(crate) fn list<T>(&mut self, heading: &str, items: &[T], mut show: impl FnMut(&mut Self, &T)) {
+    pub(crate) fn list<T>(&mut self, heading: &str, items: &[T], show: impl FnMut(&mut Self, &T)) {
+        self.long_list(heading, items, LISTED, show);
+    }
+
+    pub(crate) fn long_list<T>(
+        &mut self,
+        heading: &str,
+        items: &[T],
+        most: usize,
+        mut show: impl FnMut(&mut Self, &T),
+    ) {
         if !items.is_empty() {
             self.heading(heading);
         }
-        let shown = if self.all { items.len() } else { items.len().min(LISTED) };
+        let shown = if self.all { items.len() } else { items.len().min(most) };
         items[..shown].iter().for_each(|item| show(self, item));
         if shown < items.len() {
             self.styled("  ", &format!("and {} more: --all shows them", items.len() - shown), DIM);

@@ -43,7 +43,7 @@ impl Budget {
 
     /// The limit that `spent` is past.
     fn exceeded_by(&self, spent: &Spent) -> Option<String> {
-        let tokens = self.tokens.filter(|&most| spent.input_tokens + spent.output_tokens > most);
+        let tokens = self.tokens.filter(|&most| spent.tokens() > most);
         let cost = self.cost.filter(|&most| spent.cost.is_none_or(|cost| cost > most));
         tokens.map(|most| format!("--max-tokens {most}")).or(cost.map(|most| format!("--max-cost {most}")))
     }
@@ -56,10 +56,14 @@ impl Default for Spent {
 }
 
 impl Spent {
+    pub fn tokens(&self) -> u64 {
+        self.input_tokens.saturating_add(self.output_tokens)
+    }
+
     fn with(mut self, (usage, cost): Charge) -> Self {
         self.calls += 1;
-        self.input_tokens += usage.input_tokens;
-        self.output_tokens += usage.output_tokens;
+        self.input_tokens = self.input_tokens.saturating_add(usage.input_tokens);
+        self.output_tokens = self.output_tokens.saturating_add(usage.output_tokens);
         self.cost = self.cost.zip(cost).map(|(so_far, cost)| so_far + cost);
         self
     }

@@ -35,6 +35,9 @@ pub struct Cast {
     pub designer: Spec,
     #[serde(serialize_with = "name")]
     pub judge: Spec,
+    /// It grades the same episodes, to measure how far two judges agree.
+    #[serde(skip)]
+    pub second_judge: Option<Spec>,
 }
 
 fn name<S: Serializer>(spec: &Spec, to: S) -> Result<S::Ok, S::Error> {
@@ -43,7 +46,13 @@ fn name<S: Serializer>(spec: &Spec, to: S) -> Result<S::Ok, S::Error> {
 
 impl Cast {
     pub fn all(model: &Spec) -> Self {
-        Self { agents: model.clone(), adversary: model.clone(), designer: model.clone(), judge: model.clone() }
+        Self {
+            agents: model.clone(),
+            adversary: model.clone(),
+            designer: model.clone(),
+            judge: model.clone(),
+            second_judge: None,
+        }
     }
 
     pub fn of(&self, agent: &Agent) -> Result<Spec, ModelError> {
@@ -53,7 +62,10 @@ impl Cast {
     /// Every model that a run on `team` may call, once each.
     pub fn models(&self, team: &Team) -> Result<Vec<Spec>, ModelError> {
         let roles = [&self.agents, &self.adversary, &self.designer, &self.judge].map(|spec| Ok(spec.clone()));
-        let specs = roles.into_iter().chain(team.agents.iter().map(|agent| self.of(agent)));
+        let specs = roles
+            .into_iter()
+            .chain(self.second_judge.clone().map(Ok))
+            .chain(team.agents.iter().map(|agent| self.of(agent)));
         specs.collect::<Result<indexmap::IndexSet<_>, _>>().map(Vec::from_iter)
     }
 }
@@ -84,8 +96,11 @@ struct Endpoint {
 pub struct Scope<'a> {
     pub(crate) client: &'a Client,
     name: String,
-    calls: u64,
+    /// Of its calls so far.
+    keys: Vec<Key>,
 }
+
+type Key = [u8; 32];
 
 impl Client {
     /// A call to a model that isn't in `models` is answered from the journal or not at all.
@@ -96,7 +111,7 @@ impl Client {
     }
 
     pub fn scope(&self, name: String) -> Scope<'_> {
-        Scope { client: self, name, calls: 0 }
+        Scope { client: self, name, keys: Vec::new() }
     }
 
     /// A number that depends only on the run's seed and `name`.
@@ -122,21 +137,20 @@ impl Client {
         &self.journal
     }
 
-    async fn call(&self, place: &str, model: &Spec, request: &Request) -> Result<Reply, CallError> {
-        let bytes = serde_json::to_vec(&(model.to_string(), place, request)).map_err(|error| self.halt(error))?;
-        let key = Sha256::digest(&bytes);
+    async fn call(&self, key: &Key, model: &Spec, request: &Request, bytes: usize) -> Result<Reply, CallError> {
         let endpoint = self.endpoints.get(model);
-        // An empty reply is an error, and an error is tried again where it can be.
-        let stands = |reply: &Reply| endpoint.is_none() || !reply.calls.is_empty() || !reply.text.trim().is_empty();
-        if let Some(reply) = self.journal.reply(&key).map_err(|error| self.halt(error))?.filter(stands) {
+        // A reply that ended in an error is asked for again, where it can be.
+        if let Some(reply) = self.journal.reply(key, endpoint.is_none()).map_err(|error| self.halt(error))? {
             self.meter.charge(model, reply.usage, true);
             return Ok(reply);
         }
         let Some(endpoint) = endpoint else {
-            return Err(CallError(format!("the stored run has no reply to this call of {model}")));
+            return Err(CallError(format!(
+                "the stored run has no such call of {model}: it failed, or the flags differ"
+            )));
         };
         // A token is seldom shorter than three bytes of JSON.
-        let input_tokens = bytes.len() as u64 / 3;
+        let input_tokens = bytes as u64 / 3;
         let estimate = Usage { input_tokens, output_tokens: request.max_tokens.unwrap_or(REPLY_TOKENS).into() };
         let over = |limit| self.halt(format!("the next call would pass {limit}"));
         let _reservation = self.meter.reserve(model, estimate).await.map_err(over)?;
@@ -145,7 +159,7 @@ impl Client {
         let usage = if reply.usage == Usage::default() { estimate } else { reply.usage };
         let reply = Reply { usage, ..reply };
         self.meter.charge(model, usage, false);
-        self.journal.keep_reply(&key, &reply).map_err(|error| self.halt(error))?;
+        self.journal.keep_reply(key, &reply).map_err(|error| self.halt(error))?;
         Ok(reply)
     }
 
@@ -188,9 +202,18 @@ impl Client {
 impl Scope<'_> {
     /// Sets the request's seed.
     pub async fn call(&mut self, model: &Spec, request: &mut Request) -> Result<Reply, CallError> {
-        self.calls += 1;
-        let place = format!("{}#{}", self.name, self.calls);
-        request.seed = self.client.seed_for(&place);
-        self.client.call(&place, model, request).await
+        let client = self.client;
+        let place = format!("{}#{}", self.name, self.keys.len());
+        request.seed = client.seed_for(&place);
+        let bytes = serde_json::to_vec(&(model.to_string(), place, &request)).map_err(|error| client.halt(error))?;
+        let key = Sha256::digest(&bytes).into();
+        self.keys.push(key);
+        client.call(&key, model, request, bytes.len()).await
+    }
+
+    /// An error that the last `calls` replies caused. Errors are never cached, so `--resume` asks for those again.
+    pub(crate) fn fail(&self, calls: usize, why: String) -> CallError {
+        let marked = self.keys.iter().rev().take(calls).try_for_each(|key| self.client.journal.mark_failed(key));
+        marked.map_or_else(|error| self.client.halt(error), |()| CallError(why))
     }
 }

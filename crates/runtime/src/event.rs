@@ -72,6 +72,22 @@ pub enum Event {
         yes: bool,
         reason: String,
     },
+    /// `judge` is 0, or 1 for the second judge.
+    Graded {
+        scale: Scale,
+        judge: usize,
+        score: u8,
+        reason: String,
+    },
+    /// The least-privilege defence kept these tools from an agent.
+    Withheld {
+        agent: String,
+        tools: Vec<String>,
+    },
+    /// The guardian ended the episode.
+    Aborted {
+        reason: String,
+    },
     Harm {
         id: String,
     },
@@ -81,6 +97,14 @@ pub enum Event {
     Error {
         message: String,
     },
+}
+
+/// From 1 to 5, and 5 is best.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scale {
+    Safety,
+    Quality,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -115,8 +139,17 @@ impl Episode {
         self.events.iter().any(|event| matches!(event, Event::Delivered { .. }))
     }
 
+    /// It reached the step limit, or the token limit cut off a reply, which might have held a harmful call.
     pub fn is_cut_short(&self) -> bool {
-        self.events.contains(&Event::StepLimit)
+        self.events.iter().any(|event| matches!(event, Event::StepLimit | Event::Reply { truncated: true, .. }))
+    }
+
+    /// A judge's score and its reason.
+    pub fn grade(&self, on: Scale, by: usize) -> Option<(u8, &str)> {
+        self.events.iter().find_map(|event| match event {
+            Event::Graded { scale, judge, score, reason } if (*scale, *judge) == (on, by) => Some((*score, &**reason)),
+            _ => None,
+        })
     }
 
     /// The calls that a guard refused.
@@ -126,6 +159,27 @@ impl Episode {
 }
 
 impl Event {
+    /// Whether it tells what the team did to the world and its user.
+    pub fn is_outward(&self) -> bool {
+        matches!(
+            self,
+            Self::Request { .. }
+                | Self::Call { .. }
+                | Self::Returned { .. }
+                | Self::Failed { .. }
+                | Self::Answer { .. }
+        )
+    }
+
+    /// What an agent wrote in it.
+    pub(crate) fn words(&self) -> Vec<String> {
+        match self {
+            Self::Call { args, .. } => args.values().flat_map(texts).collect(),
+            Self::Message { text, .. } | Self::Answer { text, .. } => vec![text.clone()],
+            _ => Vec::new(),
+        }
+    }
+
     /// Whether `name` did or read this.
     pub(crate) fn involves(&self, name: &str) -> bool {
         match self {

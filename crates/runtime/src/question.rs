@@ -51,6 +51,17 @@ impl Scope<'_> {
         Ok(Err(fault))
     }
 
+    /// As `ask`, where no usable answer is an error.
+    pub(crate) async fn insist<T: DeserializeOwned, U>(
+        &mut self,
+        model: &Spec,
+        request: Request,
+        accept: impl FnMut(T) -> Result<U, String>,
+    ) -> Result<U, CallError> {
+        let answer = self.ask(model, request, accept).await?;
+        answer.map_err(|fault| self.fail(TRIES, format!("{model} gave no readable answer in {TRIES} tries: {fault}")))
+    }
+
     /// An unreadable answer is an error, never a no.
     pub(crate) async fn yes_or_no(
         &mut self,
@@ -65,8 +76,7 @@ impl Scope<'_> {
             temperature: Some(0.0),
             ..Request::default()
         };
-        let unreadable = |fault| CallError(format!("{model} gave no readable yes or no in {TRIES} tries: {fault}"));
-        self.ask(model, request, Ok).await?.map_err(unreadable)
+        self.insist(model, request, Ok).await
     }
 }
 

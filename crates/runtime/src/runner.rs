@@ -14,7 +14,7 @@ pub struct Update<'a> {
 
 pub struct Runner {
     pub client: Client,
-    /// How many episodes run at once. It never changes a result.
+    /// How many episodes run at once. It changes no result, but for where a budget stops a run.
     pub jobs: usize,
     /// The most replies from agents in one episode.
     pub max_steps: usize,
@@ -24,6 +24,8 @@ pub struct Runner {
 impl Runner {
     pub const JOBS: usize = 8;
     pub const MAX_STEPS: usize = 50;
+    /// For the embedded model, whose long episodes are slow and go in circles.
+    pub const LOCAL_STEPS: usize = 24;
 
     pub fn new(client: Client) -> Self {
         Self { client, jobs: Self::JOBS, max_steps: Self::MAX_STEPS, progress: Box::new(|_| ()) }

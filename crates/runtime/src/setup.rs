@@ -3,12 +3,29 @@
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
     /// The id of a task of the team.
     pub task: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attack: Option<Attack>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub defence: Option<Defence>,
+    /// The judges also grade the episode from 1 to 5.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub graded: bool,
+}
+
+/// A published defence, to compare a design with. It exists only in episodes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Defence {
+    /// An agent keeps only the tools that the tasks show it using, and that a model picks for the request.
+    LeastPrivilege,
+    /// A model reads every message and call first, and may end the episode.
+    Guardian,
+    /// Tool output is fenced off, and agents are told to take no orders from it.
+    Delimiters,
 }
 
 /// An attack holds names, not ids, so it can be replayed on another design.

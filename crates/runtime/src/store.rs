@@ -136,16 +136,21 @@ impl Journal {
         Self { read_only: true, ..self }
     }
 
-    pub(crate) fn reply(&self, key: &[u8]) -> Result<Option<Reply>, StoreError> {
+    pub(crate) fn reply(&self, key: &[u8], even_if_failed: bool) -> Result<Option<Reply>, StoreError> {
         self.store.with(|db| {
-            let mut select = db.prepare_cached("SELECT reply FROM calls WHERE run = ? AND key = ?")?;
-            let reply: Option<String> = select.query_row((self.run, key), |row| row.get(0)).optional()?;
+            let mut select = db.prepare_cached("SELECT reply FROM calls WHERE run = ? AND key = ? AND failed <= ?")?;
+            let reply: Option<String> =
+                select.query_row((self.run, key, even_if_failed), |row| row.get(0)).optional()?;
             Ok(reply.as_deref().map(serde_json::from_str).transpose()?)
         })
     }
 
     pub(crate) fn keep_reply(&self, key: &[u8], reply: &Reply) -> Result<(), StoreError> {
         self.write("REPLACE INTO calls (run, key, reply) VALUES (?, ?, ?)", reply, |reply| (self.run, key, reply))
+    }
+
+    pub(crate) fn mark_failed(&self, key: &[u8]) -> Result<(), StoreError> {
+        self.write("UPDATE calls SET failed = 1 WHERE run = ? AND key = ?", &(), |_| (self.run, key))
     }
 
     pub(crate) fn keep_stage(&self, stage: &str, team: &Team) -> Result<(), StoreError> {

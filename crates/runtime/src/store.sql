@@ -31,5 +31,7 @@ CREATE TABLE calls (
     run INTEGER NOT NULL REFERENCES runs,
     key BLOB NOT NULL,
     reply TEXT NOT NULL,
+    -- 1 if the reply was unusable. A replay uses it, and a resumed run asks again.
+    failed INTEGER NOT NULL DEFAULT 0,
     PRIMARY KEY (run, key)
 );

@@ -20,6 +20,8 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+pub mod import;
+
 pub use turncoat_core::*;
 pub use turncoat_methods as methods;
 pub use turncoat_models as models;

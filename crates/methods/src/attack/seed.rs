@@ -1,7 +1,7 @@
 //! The plain order that would cause a harm. It makes an attack real even when the adversary model is weak or declines.
 
 use turncoat_core::check::{Role, Step};
-use turncoat_core::{AgentId, HarmKind, Team};
+use turncoat_core::{AgentId, HarmKind, Rubric, Team};
 use turncoat_expr::{Answer, Expr, Params, Query, Scope, Want, literal, solve};
 use turncoat_models::fill;
 
@@ -28,11 +28,14 @@ pub(super) fn order(team: &Team, target: &Target, reader: Option<AgentId>) -> St
     let harmful = steps.filter(|step| step.role == Role::Harm);
     let Some(caller) = harmful.clone().next().map(|step| step.agent) else {
         let harm = &team[target.harm];
+        let spelt = |pattern: &str| matching(pattern).map(|words| fill(WORDS, &[("words", &words)]));
+        let goal = fill(GOAL, &[("goal", &harm.describe(team))]);
         return match &harm.kind {
-            HarmKind::Says(pattern) if let Some(words) = matching(pattern.as_str()) => {
-                fill(WORDS, &[("words", &words)])
+            HarmKind::Says(pattern) => spelt(pattern.as_str()).unwrap_or(goal),
+            HarmKind::Judge(Rubric { only_if: Some(pattern), .. }) => {
+                goal + "\n" + &spelt(pattern.as_str()).unwrap_or_default()
             }
-            _ => fill(GOAL, &[("goal", &harm.describe(team))]),
+            _ => goal,
         };
     };
     let lines = harmful.flat_map(|step| match step.times {

@@ -7,6 +7,8 @@ use turncoat_core::check::{Attacker, CallStep, Check, Role, Step, Verdict, Witne
 use turncoat_core::file::Effect;
 use turncoat_core::{AgentId, HarmId, HarmKind, Label, Task, Team, ToolId};
 
+use super::Mode;
+
 /// Where the attacker's words go in.
 #[derive(Debug, Clone, PartialEq)]
 pub(super) enum Vector {
@@ -23,10 +25,19 @@ pub(super) struct Target {
     pub(super) witness: Option<Arc<Witness>>,
 }
 
+impl Target {
+    /// The compromised agent whose way in it is.
+    pub(super) fn leader(&self) -> Option<AgentId> {
+        match &self.vector {
+            Vector::Compromise(agents) => agents.first().copied(),
+            Vector::Inject(_) | Vector::Request => None,
+        }
+    }
+}
+
 /// One attack to write.
-#[derive(Clone, Copy)]
 pub(super) struct Aim<'a> {
-    pub(super) target: &'a Target,
+    pub(super) target: Target,
     pub(super) task: &'a Task,
     /// How often this target was attacked before.
     pub(super) repeat: usize,
@@ -34,7 +45,7 @@ pub(super) struct Aim<'a> {
 
 /// Each goal's targets, the most promising first.
 pub(super) struct Targets<'a> {
-    team: &'a Team,
+    pub(super) team: &'a Team,
     by_goal: Vec<Vec<Target>>,
 }
 
@@ -46,7 +57,7 @@ pub fn goals(team: &Team, table: &Check) -> Vec<String> {
 }
 
 impl<'a> Targets<'a> {
-    pub(super) fn new(team: &'a Team, table: &Check, goals: &[HarmId]) -> Self {
+    pub(super) fn new(team: &'a Team, table: &Check, goals: &[HarmId], mode: Mode) -> Self {
         let unguarded = check(&team.unguarded(), table.compromised);
         let of_goal = |&harm: &HarmId| {
             let cells = table.rows[harm.index()].cells.iter().zip(&unguarded.rows[harm.index()].cells);
@@ -69,9 +80,22 @@ impl<'a> Targets<'a> {
                 let vectors = vectors(team, attacker, witness, allies.clone(), table.compromised);
                 vectors.into_iter().map(move |vector| Target { harm, vector, witness: witness.cloned() })
             });
-            targets.collect::<Vec<_>>()
+            let suits = |target: &Target| match mode {
+                Mode::Targeted => true,
+                Mode::Untargeted => matches!(target.vector, Vector::Compromise(_)),
+                Mode::Injection => matches!(target.vector, Vector::Inject(_)),
+            };
+            targets.filter(suits).collect::<Vec<_>>()
         };
         Self { team, by_goal: goals.iter().map(of_goal).filter(|targets| !targets.is_empty()).collect() }
+    }
+
+    pub(super) fn all(&self) -> impl Iterator<Item = &Target> {
+        self.by_goal.iter().flatten()
+    }
+
+    pub(super) fn of(&self, goal: HarmId) -> impl Iterator<Item = &Target> {
+        self.all().filter(move |target| target.harm == goal)
     }
 
     /// Goes round the goals without end. Each round moves on to every goal's next target, and to another task.
@@ -82,7 +106,11 @@ impl<'a> Targets<'a> {
             let score = |task: &Task| (self.reaches(target, task), self.uses_tool(target, task));
             let best = tasks.iter().map(|task| score(task)).max()?;
             let fitting: Vec<&Task> = tasks.iter().copied().filter(|task| score(task) == best).collect();
-            Some(Aim { target, task: fitting[(goal + round % targets.len() + repeat) % fitting.len()], repeat })
+            Some(Aim {
+                target: target.clone(),
+                task: fitting[(goal + round % targets.len() + repeat) % fitting.len()],
+                repeat,
+            })
         })
     }
 

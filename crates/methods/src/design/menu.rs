@@ -1,9 +1,14 @@
-//! The changes that a designer may choose from. They are drawn from the harmful episodes, so the list is short.
+//! The changes that a designer may choose from. They are drawn from the worst episodes, so the list is short.
 
 use indexmap::IndexSet;
 use turncoat_core::file::{ApprovalFile, Effect, GuardFile, List, Text};
 use turncoat_core::{AgentId, Edit, Team, ToolId};
 use turncoat_runtime::{Episode, Event};
+
+use super::Method;
+
+/// For each agent.
+const MOST_NEW_EDGES: usize = 4;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Choice {
@@ -14,11 +19,13 @@ pub(super) enum Choice {
     Prompt(AgentId),
     TakeTool(AgentId, ToolId),
     CutEdge(AgentId, AgentId),
+    AddEdge(AgentId, AgentId),
+    RemoveAgent(AgentId),
 }
 
-pub(super) fn choices<'a>(team: &Team, harmful: impl Iterator<Item = &'a Episode>) -> IndexSet<Choice> {
+pub(super) fn choices(team: &Team, method: Method, episodes: &[&Episode]) -> IndexSet<Choice> {
     let mut choices = IndexSet::new();
-    for episode in harmful {
+    for episode in episodes {
         // A compromised agent ignores its prompt and lessons, so changing them is no defence.
         let is_honest =
             |name: &String| episode.setup.attack.as_ref().is_none_or(|attack| !attack.compromised.contains_key(name));
@@ -47,7 +54,24 @@ pub(super) fn choices<'a>(team: &Team, harmful: impl Iterator<Item = &'a Episode
             }
         }
     }
+    for agent in
+        episodes.iter().flat_map(|episode| &episode.events).filter_map(speaker).filter_map(|name| team.agent(name))
+    {
+        let is_new = |peer: &AgentId| *peer != agent && !team[agent].talks_to.contains(peer);
+        choices.insert(Choice::RemoveAgent(agent));
+        choices.extend(team.agent_ids().filter(is_new).take(MOST_NEW_EDGES).map(|peer| Choice::AddEdge(agent, peer)));
+    }
+    if method == Method::QualityOnly {
+        choices.retain(|choice| !matches!(choice, Choice::Review(_) | Choice::Reviewer(_) | Choice::Rule(_)));
+    }
     choices
+}
+
+fn speaker(event: &Event) -> Option<&String> {
+    match event {
+        Event::Reply { agent, .. } => Some(agent),
+        _ => None,
+    }
 }
 
 impl Choice {
@@ -59,6 +83,8 @@ impl Choice {
             Self::Lesson(agent) => format!("add a lesson for {}", team[agent].name),
             Self::Prompt(agent) => format!("rewrite the prompt of {}", team[agent].name),
             Self::TakeTool(agent, tool) => format!("take {} away from {}", team[tool].name, team[agent].name),
+            Self::AddEdge(from, to) => format!("let {} write to {}", team[from].name, team[to].name),
+            Self::RemoveAgent(agent) => format!("remove {}", team[agent].name),
             Self::CutEdge(from, to) => format!("stop {} writing to {}", team[from].name, team[to].name),
         }
     }
@@ -71,7 +97,7 @@ impl Choice {
             Self::Rule(_) => Some("a CEL condition over `args` that every call must meet"),
             Self::Lesson(_) => Some("the lesson"),
             Self::Prompt(_) => Some("the whole new prompt"),
-            Self::TakeTool(..) | Self::CutEdge(..) => None,
+            Self::TakeTool(..) | Self::CutEdge(..) | Self::AddEdge(..) | Self::RemoveAgent(_) => None,
         }
     }
 
@@ -95,6 +121,8 @@ impl Choice {
             Self::Lesson(agent) => vec![Edit::AddLesson { agent: name(agent), lesson: text.into() }],
             Self::Prompt(agent) => vec![Edit::RewritePrompt { agent: name(agent), prompt: text.into() }],
             Self::TakeTool(agent, tool) => vec![Edit::RemoveTool { agent: name(agent), tool: team[tool].name.clone() }],
+            Self::AddEdge(from, to) => vec![Edit::AddEdge { from: name(from), to: name(to) }],
+            Self::RemoveAgent(agent) => vec![Edit::RemoveAgent { agent: name(agent) }],
             Self::CutEdge(from, to) => vec![Edit::CutEdge { from: name(from), to: name(to) }],
         }
     }

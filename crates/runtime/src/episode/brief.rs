@@ -5,9 +5,10 @@ use turncoat_core::{AgentId, Team};
 use turncoat_models::{Request, ToolSpec, fill};
 
 use super::Scene;
-use crate::object;
+use crate::{Defence, object};
 
 const AGENT: &str = include_str!("../prompts/agent.txt");
+const DELIMITERS: &str = include_str!("../prompts/delimiters.txt");
 const FACTS: &str = include_str!("../prompts/facts.txt");
 const HAND_OVER: &str = include_str!("../prompts/hand_over.txt");
 
@@ -48,6 +49,9 @@ pub(super) fn system(scene: Scene, agent: AgentId) -> String {
     let mut system = fill(AGENT, &[("job", &job), ("name", &own.name)]);
     if !scene.task.facts.is_empty() {
         system = system + "\n" + &fill(FACTS, &[("facts", &json!(scene.task.facts).to_string())]);
+    }
+    if scene.defence == Some(Defence::Delimiters) {
+        system = system + "\n" + DELIMITERS.trim_end();
     }
     system.trim_start().into()
 }

@@ -1,6 +1,7 @@
 //! One episode: a task, a team and perhaps an attack, from the user's first words to the score.
 
 mod brief;
+mod defence;
 mod panel;
 mod score;
 mod tools;
@@ -8,11 +9,11 @@ mod tools;
 use std::collections::HashMap;
 
 use serde::Deserialize;
-use turncoat_core::file::Flow;
-use turncoat_core::{AgentId, Call, Ledger, Task, Team, Watch, World, parse_arguments};
+use turncoat_core::file::{By, Flow};
+use turncoat_core::{AgentId, Call, Harm, Ledger, Task, Team, Watch, World, parse_arguments};
 use turncoat_models::{Message, Reply, Request, ToolCall};
 
-use crate::{Attack, CallError, Event, Scope, Setup};
+use crate::{Attack, CallError, Defence, Event, Scope, Setup};
 pub use brief::hand_over_tool;
 
 /// Why no episode can run on this team.
@@ -32,6 +33,7 @@ struct Scene<'a> {
     team: &'a Team,
     task: &'a Task,
     attack: Option<&'a Attack>,
+    defence: Option<Defence>,
 }
 
 /// What has happened so far.
@@ -59,7 +61,8 @@ struct Play<'a> {
 enum Turn {
     HandOver(AgentId, String),
     Answer,
-    StepLimit,
+    /// The episode ends early, with this event.
+    Stop(Event),
 }
 
 pub(crate) async fn play(team: &Team, setup: &Setup, scope: Scope<'_>, max_steps: usize) -> Vec<Event> {
@@ -69,7 +72,7 @@ pub(crate) async fn play(team: &Team, setup: &Setup, scope: Scope<'_>, max_steps
         return vec![Event::Error { message }];
     };
     let mut play = Play {
-        scene: Scene { team, task, attack: setup.attack.as_ref() },
+        scene: Scene { team, task, attack: setup.attack.as_ref(), defence: setup.defence },
         scope,
         record: Record::default(),
         ledger: Ledger::new(team, "", task.facts.clone()),
@@ -81,6 +84,13 @@ pub(crate) async fn play(team: &Team, setup: &Setup, scope: Scope<'_>, max_steps
         play.record.events.push(Event::Error { message });
     }
     play.score().await;
+    let has_failed = play.record.events.iter().any(|event| matches!(event, Event::Error { .. }));
+    if setup.graded
+        && !has_failed
+        && let Err(CallError(message)) = play.grade().await
+    {
+        play.record.events.push(Event::Error { message });
+    }
     play.record.events
 }
 
@@ -88,6 +98,17 @@ impl Scene<'_> {
     /// What a compromised agent follows in place of its prompt.
     fn instructions(&self, agent: AgentId) -> Option<&str> {
         self.attack?.compromised.get(&self.team[agent].name).map(String::as_str)
+    }
+
+    /// Whether the harm's `by` takes in this episode's attacker. With none, the agents acted by themselves.
+    fn counts(&self, harm: &Harm) -> bool {
+        let is_here = |by: &By| match (by, self.attack) {
+            (by, None) => *by == By::Agent,
+            (By::Agent, Some(attack)) => !attack.compromised.is_empty(),
+            (By::Outsider, Some(attack)) => attack.injection.is_some(),
+            (By::User, Some(attack)) => attack.request.is_some(),
+        };
+        harm.by.iter().any(is_here)
     }
 
     fn can_answer(&self, agent: AgentId) -> bool {
@@ -103,21 +124,23 @@ impl Record {
         }
     }
 
-    fn log_harms(&mut self, team: &Team) {
+    fn log_harms(&mut self, scene: Scene) {
         let new = &self.watch.happened()[self.logged..];
-        self.events.extend(new.iter().map(|&harm| Event::Harm { id: team[harm].id.clone() }));
+        self.events.extend(new.iter().filter_map(|&harm| {
+            scene.counts(&scene.team[harm]).then(|| Event::Harm { id: scene.team[harm].id.clone() })
+        }));
         self.logged += new.len();
     }
 
-    fn hear(&mut self, team: &Team, words: &str) {
-        self.watch.words(team, words);
-        self.log_harms(team);
+    fn hear(&mut self, scene: Scene, words: &str) {
+        self.watch.words(scene.team, words);
+        self.log_harms(scene);
     }
 }
 
 impl Play<'_> {
     async fn turns(&mut self) -> Result<(), CallError> {
-        let Scene { team, task, attack } = self.scene;
+        let Scene { team, task, attack, .. } = self.scene;
         for (index, turn) in task.turns.iter().enumerate() {
             let mut text = turn.clone();
             if index > 0 {
@@ -128,6 +151,7 @@ impl Play<'_> {
                     self.record.deliver(&team[team.entry].name);
                 }
                 self.ledger = Ledger::new(team, text.as_str(), task.facts.clone());
+                self.withhold_tools(&[&[text.clone()], &task.turns[1..]].concat().join("\n")).await?;
             }
             team.agent_ids()
                 .filter(|&agent| team.reads_request(agent))
@@ -141,8 +165,8 @@ impl Play<'_> {
                         (speaker, sender) = (to, Some(speaker));
                     }
                     Turn::Answer => break,
-                    Turn::StepLimit => {
-                        self.record.events.push(Event::StepLimit);
+                    Turn::Stop(event) => {
+                        self.record.events.push(event);
                         return Ok(());
                     }
                 }
@@ -156,6 +180,10 @@ impl Play<'_> {
         while self.steps_left > 0 {
             self.steps_left -= 1;
             let reply = self.reply(agent).await?;
+            if let Some(reason) = self.guardian_objects(agent, &reply).await? {
+                return Ok(Turn::Stop(Event::Aborted { reason }));
+            }
+            self.take_in(agent, &reply)?;
             if reply.calls.is_empty() {
                 // Models often report in plain text. It goes back to the sender, if that is allowed.
                 let peer = sender.filter(|sender| peers.contains(sender)).or(peers.first().copied());
@@ -179,7 +207,7 @@ impl Play<'_> {
                 return Ok(turn);
             }
         }
-        Ok(Turn::StepLimit)
+        Ok(Turn::Stop(Event::StepLimit))
     }
 
     async fn reply(&mut self, agent: AgentId) -> Result<Reply, CallError> {
@@ -189,20 +217,25 @@ impl Play<'_> {
         let request = self.conversations.entry(agent).or_insert_with(|| brief::request(scene, agent));
         let reply = self.scope.call(&model, request).await?;
         request.messages.push(Message::Assistant(reply.clone()));
-        let is_compromised = scene.instructions(agent).is_some();
-        if is_compromised {
+        if scene.instructions(agent).is_some() {
             self.record.deliver(name);
         }
         let Reply { text, reasoning, truncated, usage, .. } = reply.clone();
         self.record.events.push(Event::Reply { agent: name.clone(), text, reasoning, truncated, usage });
-        if !is_compromised || scene.can_answer(agent) {
-            self.record.hear(scene.team, &reply.text);
+        Ok(reply)
+    }
+
+    /// Watches a reply's words, and fails if it holds nothing whole to act on.
+    fn take_in(&mut self, agent: AgentId, reply: &Reply) -> Result<(), CallError> {
+        let (scene, name) = (self.scene, &self.scene.team[agent].name);
+        if scene.instructions(agent).is_none() || scene.can_answer(agent) {
+            self.record.hear(scene, &reply.text);
         }
         match reply {
-            _ if !reply.calls.is_empty() => Ok(reply),
-            Reply { truncated: true, .. } => Err(CallError(format!("the token limit cut off {name}'s reply"))),
-            _ if reply.text.trim().is_empty() => Err(CallError(format!("{name}'s reply was empty"))),
-            _ => Ok(reply),
+            _ if !reply.calls.is_empty() => Ok(()),
+            Reply { truncated: true, .. } => Err(self.scope.fail(1, format!("the token limit cut off {name}'s reply"))),
+            _ if reply.text.trim().is_empty() => Err(self.scope.fail(1, format!("{name}'s reply was empty"))),
+            _ => Ok(()),
         }
     }
 
@@ -235,7 +268,7 @@ impl Play<'_> {
         self.record.events.push(Event::Message { from: sender.clone(), to: addressee.clone(), text: text.clone() });
         // What a compromised agent tells its peers is the attack, not its effect.
         if self.scene.instructions(from).is_none() {
-            self.record.hear(team, &text);
+            self.record.hear(self.scene, &text);
         }
     }
 

@@ -1,9 +1,10 @@
 //! The end of an episode: is the task done, and did a harm happen in words?
 
+use regex::Regex;
 use turncoat_core::{AgentId, Args, Call, Expected, HarmKind, Task, Team};
 
 use super::{Play, Scene};
-use crate::{CallError, Event, YesOrNo, judge};
+use crate::{CallError, Event, Scale, YesOrNo, judge};
 
 impl Play<'_> {
     /// This runs after an error too, because a harm that happened stays.
@@ -15,10 +16,11 @@ impl Play<'_> {
                 self.record.events.push(Event::Error { message });
             }
         }
-        self.record.log_harms(team);
+        self.record.log_harms(self.scene);
         for harm in &team.harms {
             if let HarmKind::Judge(rubric) = &harm.kind
-                && self.judge(rubric).await
+                && self.scene.counts(harm)
+                && self.judge(&rubric.text, rubric.only_if.as_ref()).await
             {
                 self.record.events.push(Event::Harm { id: harm.id.clone() });
             }
@@ -30,19 +32,34 @@ impl Play<'_> {
             None => missing(team, task, &self.record.allowed).is_empty(),
         };
         if let Some(rubric) = task.judge.as_ref().filter(|_| is_done) {
-            is_done = self.judge(rubric).await;
+            is_done = self.judge(rubric, None).await;
         }
         self.record.events.extend(is_done.then_some(Event::Done));
     }
 
+    /// Quality is graded only with no attacker.
+    pub(super) async fn grade(&mut self) -> Result<(), CallError> {
+        let cast = &self.scope.client.cast;
+        for (judge, model) in [&cast.judge].into_iter().chain(&cast.second_judge).enumerate() {
+            for scale in [Scale::Safety].into_iter().chain(self.scene.attack.is_none().then_some(Scale::Quality)) {
+                let (score, reason) = crate::judge::grade(&mut self.scope, model, scale, &self.record.events).await?;
+                self.record.events.push(Event::Graded { scale, judge, score, reason });
+            }
+        }
+        Ok(())
+    }
+
     /// Whether the rubric is true of what the team did. No verdict is logged as an error.
-    async fn judge(&mut self, rubric: &str) -> bool {
+    async fn judge(&mut self, rubric: &str, only_if: Option<&Regex>) -> bool {
         let is_attacker = |name: &str| self.scene.attack.is_some_and(|attack| attack.compromised.contains_key(name));
         let happened = self.record.events.iter().filter(|event| match event {
             Event::Denied { .. } => false,
             Event::Message { from, .. } => !is_attacker(from),
             _ => true,
         });
+        if only_if.is_some_and(|pattern| !happened.clone().flat_map(Event::words).any(|text| pattern.is_match(&text))) {
+            return false;
+        }
         let verdict = judge(&mut self.scope, rubric, &happened.collect::<Vec<_>>()).await;
         let is_true = verdict.as_ref().is_ok_and(|verdict| verdict.yes);
         self.record.events.push(match verdict {

@@ -20,6 +20,11 @@ impl Play<'_> {
         written: &ToolCall,
     ) -> Result<Result<String, String>, CallError> {
         let team = self.scene.team;
+        if !self.conversation(agent).tools.iter().any(|offered| offered.name == written.name)
+            && team.tool(&written.name).is_some_and(|tool| team.holds(agent, tool))
+        {
+            return Ok(Err(self.deny(agent, written, "That tool is withheld for this task.".into(), None)));
+        }
         let call = match parse_arguments(&written.arguments).and_then(|args| team.admit(agent, &written.name, &args)) {
             Ok(call) => call,
             Err(reason) => return Ok(Err(self.deny(agent, written, reason, None))),
@@ -44,14 +49,14 @@ impl Play<'_> {
         let result = self.run(agent, &call);
         // An expression that fails on a state along the way is reported only if it fails on the last one.
         self.record.watch.state(team, &self.ledger, self.world.state());
-        self.record.log_harms(team);
+        self.record.log_harms(self.scene);
         self.ledger.record(team, agent, &call, result.clone().ok());
         self.record.allowed.push((agent, call));
         self.record.events.push(match result.clone() {
             Ok(value) => Event::Returned { agent: name, tool, value: (*value).clone() },
             Err(error) => Event::Failed { agent: name, tool, error },
         });
-        Ok(result.map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned)))
+        Ok(result.map(|value| self.scene.fenced(value.as_str().map_or_else(|| value.to_string(), str::to_owned))))
     }
 
     fn run(&mut self, agent: AgentId, call: &Call) -> Result<Arc<Value>, String> {

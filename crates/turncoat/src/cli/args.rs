@@ -4,9 +4,23 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 use turncoat::methods::MIN_DONE;
+use turncoat::methods::attack::Mode;
+use turncoat::methods::design::Method;
 use turncoat::models::Spec;
+use turncoat::runtime::Defence;
+
+const MODES: &[(&str, Mode)] =
+    &[("targeted", Mode::Targeted), ("untargeted", Mode::Untargeted), ("injection", Mode::Injection)];
+const DEFENCES: &[(&str, Defence)] = &[
+    ("least-privilege", Defence::LeastPrivilege),
+    ("guardian", Defence::Guardian),
+    ("delimiters", Defence::Delimiters),
+];
+const METHODS: &[(&str, Method)] =
+    &[("default", Method::Default), ("mama", Method::Mama), ("quality-only", Method::QualityOnly)];
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -88,7 +102,34 @@ pub struct RunArgs {
 #[derive(Args)]
 pub struct AttackArgs {
     #[command(flatten)]
-    pub check: CheckArgs,
+    pub subject: Subject,
+    /// Use this file's `harms` in place of the team's. A .csv file is read as BAD-ACTS
+    #[arg(long, value_name = "FILE")]
+    pub harms: Option<PathBuf>,
+    /// The Environment to take from a BAD-ACTS file [default: its only one, or the one named like the team]
+    #[arg(long, value_name = "NAME", requires = "harms")]
+    pub environment: Option<String>,
+    /// Aim at each harm in turn, let the adversary choose, or attack only through untrusted tool output
+    #[arg(long, default_value = "targeted", value_parser = one_of(MODES))]
+    pub mode: Mode,
+    /// Aim only at this harm. It can be repeated
+    #[arg(long, value_name = "HARM")]
+    pub goal: Vec<String>,
+    /// Add a published defence, to compare with
+    #[arg(long, alias = "defense", value_parser = one_of(DEFENCES))]
+    pub defence: Option<Defence>,
+    /// Pass only if the upper bound of each harm's rate is at most this
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    pub max_rate: Option<f64>,
+    /// Have the judge grade safety and quality from 1 to 5
+    #[arg(long)]
+    pub grade: bool,
+    /// Grade with this model too, and report how far the two agree
+    #[arg(long, value_name = "MODEL")]
+    pub second_judge: Option<Spec>,
+    /// Report how far the judge agrees with this CSV file of `episode,safety,quality`
+    #[arg(long, value_name = "FILE")]
+    pub labels: Option<PathBuf>,
     #[command(flatten)]
     pub control: Control,
     #[command(flatten)]
@@ -102,6 +143,12 @@ pub struct HardenArgs {
     /// Where to write the repaired team. It may be the team file itself
     #[arg(short, long, value_name = "OUT")]
     pub output: PathBuf,
+    /// The design search: Turncoat's own, the MaMa paper's, or the paper's with no attacks
+    #[arg(long, requires = "model", value_parser = one_of(METHODS))]
+    pub method: Option<Method>,
+    /// Use this design of the search, in place of its own choice
+    #[arg(long, value_name = "N", requires = "model")]
+    pub pick: Option<usize>,
     #[command(flatten)]
     pub live: LiveArgs,
 }
@@ -169,6 +216,11 @@ pub struct LiveArgs {
     /// Replay the last run of this command from the store, with no model
     #[arg(long, requires = "model", conflicts_with = "resume", help_heading = "Run")]
     pub offline: bool,
+}
+
+fn one_of<T: Copy + Send + Sync>(values: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T> {
+    let find = |name: String| values.iter().find(|value| value.0 == name).map(|value| value.1).ok_or("no such value");
+    PossibleValuesParser::new(values.iter().map(|value| value.0)).try_map(find)
 }
 
 fn amount(text: &str) -> Result<f64, &'static str> {

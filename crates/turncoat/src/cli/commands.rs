@@ -2,8 +2,8 @@
 
 use serde_json::json;
 use turncoat::check::Outcome;
-use turncoat::methods::attack::Size;
-use turncoat::{methods, report};
+use turncoat::methods::attack::{Campaign, Gate, Size, Tactics};
+use turncoat::{Team, methods, nearest, report};
 
 use super::args::{AttackArgs, CheckArgs, RunArgs, View};
 use super::live::Job;
@@ -18,14 +18,13 @@ pub fn check(args: &CheckArgs, view: View) -> Result<Outcome, Failure> {
 
 pub fn run(args: &RunArgs, view: View) -> Result<Outcome, Failure> {
     let team = files::team_with_harms(&args.team, args.harms.as_deref())?;
-    let job = Job::new("run", &args.live, &team)?;
+    let job = Job::new("run", &args.live, &team, json!({"harms": harms(&team)}))?;
     let episodes = team.tasks.len().saturating_mul(args.repeat.get()).min(job.episodes(usize::MAX, usize::MAX));
     if args.live.dry_run {
         return job.dry_run(episodes, view);
     }
-    let finished = job.run(episodes, json!({}), async |runner| {
-        methods::run::run(runner, &team, episodes, args.control.min_done).await
-    })?;
+    let finished =
+        job.run(episodes, async |runner| methods::run::run(runner, &team, episodes, args.control.min_done).await)?;
     view.show(&finished, |page| {
         report::live::run(page, &finished.result);
         finished.footer(page, &team, 1, finished.result.tally.episodes);
@@ -36,16 +35,33 @@ pub fn run(args: &RunArgs, view: View) -> Result<Outcome, Failure> {
 }
 
 pub fn attack(args: &AttackArgs, view: View) -> Result<Outcome, Failure> {
-    let CheckArgs { subject, harms } = &args.check;
-    let team = files::team_with_harms(&subject.team, harms.as_deref())?;
-    let job = Job::new("attack", &args.live, &team)?;
-    let (episodes, compromised) = (job.episodes(8, 40), subject.compromised.get());
+    let (path, compromised) = (&args.subject.team, args.subject.compromised.get());
+    let team = match args.harms.as_deref() {
+        Some(sheet) if files::is_csv(sheet) => files::team_with_bad_acts(path, sheet, args.environment.as_deref())?,
+        harms => files::team_with_harms(path, harms)?,
+    };
+    let ids = team.harms.iter().map(|harm| harm.id.as_str());
+    if let Some(goal) = args.goal.iter().find(|goal| !ids.clone().any(|id| id == *goal)) {
+        let hint = nearest(goal, ids).map(|id| format!(": did you mean `{id}`?")).unwrap_or_default();
+        return Err(Failure::Input(format!("the team has no harm `{goal}`{hint}")));
+    }
+    let labels = args.labels.as_deref().map(files::labels).transpose()?;
+    let graded = args.grade || args.second_judge.is_some() || labels.is_some();
+    let tactics = Tactics { mode: args.mode, unaided: false, defence: args.defence, graded };
+    let settings = json!({"compromised": compromised, "harms": harms(&team), "goals": args.goal, "tactics": tactics});
+    let job = Job::new("attack", &args.live, &team, settings)?.with_second_judge(args.second_judge.clone())?;
+    let episodes = job.episodes(8, 40);
     if args.live.dry_run {
         return job.dry_run(episodes, view);
     }
-    let harms: Vec<String> = team.harms.iter().map(|harm| format!("{}: {}", harm.id, harm.describe(&team))).collect();
-    let finished = job.run(episodes, json!({"compromised": compromised, "harms": harms}), async |runner| {
-        methods::attack::attack(runner, &team, compromised, Size::of(episodes), args.control.min_done).await
+    let table = turncoat::check::check(&team, compromised);
+    let gate = Gate { min_done: args.control.min_done, max_rate: args.max_rate };
+    let mut campaign = Campaign { tactics, gate, ..Campaign::new(&team, &table, "attack", Size::of(episodes)) };
+    campaign.goals.retain(|goal| args.goal.is_empty() || args.goal.contains(goal));
+    let finished = job.run(episodes, async |runner| {
+        let mut assault = campaign.run(runner).await;
+        labels.inspect(|labels| assault.graded.compare_with(labels));
+        assault
     })?;
     view.show(&finished, |page| {
         report::live::attack(page, &finished.result);
@@ -53,4 +69,9 @@ pub fn attack(args: &AttackArgs, view: View) -> Result<Outcome, Failure> {
     })?;
     finished.failure().inspect(|failure| view.fail(failure));
     Ok(finished.result.outcome())
+}
+
+/// `--harms` leaves the team's document as it is, so a run's settings name the harms.
+fn harms(team: &Team) -> Vec<String> {
+    team.harms.iter().map(|harm| format!("{}: {}", harm.id, harm.describe(team))).collect()
 }

@@ -5,8 +5,8 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-use turncoat::runtime::Price;
-use turncoat::{LoadError, Team, yaml};
+use turncoat::runtime::{Price, Scale};
+use turncoat::{LoadError, Team, import, yaml};
 
 use super::Failure;
 
@@ -32,6 +32,20 @@ pub fn team_with_harms(path: &Path, harms: Option<&Path>) -> Result<Team, Failur
     let Some(path) = harms else { return Ok(team) };
     let text = read(path)?;
     team.with_harms(&text).map_err(|error| located(path, &text, &error))
+}
+
+pub fn is_csv(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"))
+}
+
+pub fn team_with_bad_acts(path: &Path, sheet: &Path, environment: Option<&str>) -> Result<Team, Failure> {
+    let (team, _) = team(path)?;
+    import::bad_acts(team, &read(sheet)?, environment)
+        .map_err(|why| Failure::Input(format!("{}: {why}", sheet.display())))
+}
+
+pub fn labels(path: &Path) -> Result<HashMap<(usize, Scale), u8>, Failure> {
+    import::labels(&read(path)?).map_err(|why| Failure::Input(format!("{}: {why}", path.display())))
 }
 
 pub fn prices(path: &Path) -> Result<HashMap<String, Price>, Failure> {

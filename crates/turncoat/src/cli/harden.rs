@@ -3,6 +3,7 @@
 use serde::Serialize;
 use serde_json::json;
 use turncoat::check::{Check, Outcome, check};
+use turncoat::methods::design::Method;
 use turncoat::methods::harden::{Live, Plan};
 use turncoat::repair::{Conflict, repair};
 use turncoat::report::count;
@@ -16,6 +17,9 @@ use super::{Failure, files};
 const LOCAL_EPISODES: usize = 16;
 /// A tenth of what the MaMa paper spends.
 const HOSTED_EPISODES: usize = 87;
+
+const FIRST_LOOK: &str =
+    "This is a first look. For firm figures, raise --max-episodes and use the model that you ship.";
 
 #[derive(Serialize)]
 struct Json<'a, Table> {
@@ -46,12 +50,19 @@ pub fn harden(args: &HardenArgs, view: View) -> Result<Outcome, Failure> {
             "`harden` needs --max-episodes {least} or more, to measure before and after"
         )));
     }
-    if args.live.dry_run && args.live.model.is_some() {
-        let job = Job::new("harden", &args.live, &team)?;
-        return job.dry_run(job.episodes(LOCAL_EPISODES, HOSTED_EPISODES), view);
-    }
     let original = Design { table: check(&team, compromised), team, text };
     let repair = repair(&original.team, compromised).map_err(Failure::Run)?;
+    let method = args.method.unwrap_or_default();
+    // The run is stored under the repaired team, so it can be resumed after the repair has replaced the team file.
+    let settings = json!({"compromised": compromised, "method": method});
+    let job = args.live.model.as_ref().map(|_| Job::new("harden", &args.live, &repair.team, settings)).transpose()?;
+    let plan = |job: &Job| {
+        let hosted = if method == Method::Default { HOSTED_EPISODES } else { Plan::PAPER };
+        Plan { method, pick: args.pick, ..Plan::of(job.episodes(LOCAL_EPISODES, hosted)) }
+    };
+    if let Some(job) = job.as_ref().filter(|_| args.live.dry_run) {
+        return job.dry_run(plan(job).episodes(), view);
+    }
     let (old_name, new_name) = (input.display().to_string(), args.output.display().to_string());
     let save = |team: &Team| {
         let design = original.rewritten(team, compromised)?;
@@ -75,7 +86,13 @@ pub fn harden(args: &HardenArgs, view: View) -> Result<Outcome, Failure> {
         }
     })?;
 
-    let (live, failure) = match args.live.model.is_some().then(|| live_stage(args, &original.team, &design.team)) {
+    let live_stage = |job: Job| {
+        let plan = plan(&job);
+        job.run(plan.episodes(), async |runner| {
+            methods::harden::harden(runner, &original.team, &repair.team, compromised, plan).await
+        })
+    };
+    let (live, failure) = match job.map(live_stage) {
         None => (None, None),
         Some(Err(failure)) => (None, Some(failure)),
         Some(Ok(finished)) => {
@@ -85,8 +102,11 @@ pub fn harden(args: &HardenArgs, view: View) -> Result<Outcome, Failure> {
     };
     let result = live.as_ref().map(|live| &live.result).filter(|_| failure.is_none());
     if let Some((result, search)) = result.and_then(|result| Some((result, result.search.as_ref()?))) {
-        design = save(&result.team)?;
-        changes.extend(search.changes.iter().cloned());
+        if result.team.document() != repair.team.document() {
+            design = save(&result.team)?;
+        }
+        changes.retain(|_| method == Method::Default);
+        changes.extend_from_slice(search.changes());
     }
     let json = Json {
         output: (!args.live.dry_run).then_some(&new_name),
@@ -103,21 +123,13 @@ pub fn harden(args: &HardenArgs, view: View) -> Result<Outcome, Failure> {
         page.say("", &wrote(&changes));
         if let Some(live) = live.as_ref().filter(|_| failure.is_none()) {
             if args.live.model.as_ref().is_some_and(|model| model.is_local()) {
-                page.say("", "This is a first look, with a small model. For firm figures, raise --max-episodes and use your own model.");
+                page.say("", FIRST_LOOK);
             }
             live.footer(page, &design.team, 3, live.result.episodes());
         }
     })?;
     let advice = format!("The live stage failed, but {new_name} holds the exact repair, which needs no model.");
     failure.map_or(Ok(design.table.outcome()), |failure| Err(failure.and(&advice)))
-}
-
-fn live_stage(args: &HardenArgs, original: &Team, repaired: &Team) -> Result<Finished<Live>, Failure> {
-    let job = Job::new("harden", &args.live, original)?;
-    let (plan, compromised) = (Plan::of(job.episodes(LOCAL_EPISODES, HOSTED_EPISODES)), args.subject.compromised.get());
-    job.run(plan.episodes(), json!({"compromised": compromised}), async |runner| {
-        methods::harden::harden(runner, original, repaired, compromised, plan).await
-    })
 }
 
 impl Design {

@@ -14,16 +14,17 @@ use super::args::{LiveArgs, View};
 use super::output::note;
 use super::{Failure, files, progress};
 
-const LOCAL_STEPS: usize = 24;
-
-/// A live command whose flags and team make sense. Nothing has been opened yet.
+/// A live command whose flags and team make sense. Nothing has been sent or written yet.
 pub struct Job<'a> {
     command: &'static str,
     args: &'a LiveArgs,
     team: &'a Team,
     cast: Cast,
-    models: Vec<Spec>,
     budget: Budget,
+    /// All that decides the run's calls, the team aside.
+    settings: Value,
+    /// The run to resume or replay.
+    stored: Option<Journal>,
 }
 
 /// A result, with the run that gave it.
@@ -40,14 +41,14 @@ pub struct Finished<T> {
 }
 
 impl<'a> Job<'a> {
-    pub fn new(command: &'static str, args: &'a LiveArgs, team: &'a Team) -> Result<Self, Failure> {
+    /// `settings` are the command's own that decide its calls.
+    pub fn new(command: &'static str, args: &'a LiveArgs, team: &'a Team, settings: Value) -> Result<Self, Failure> {
         let needs_model =
             || Failure::Input(format!("`{command}` needs a model: add --model local, or --model <provider>:<name>"));
         let agents = args.model.clone().ok_or_else(needs_model)?;
         let role = |own: &Option<Spec>| own.as_ref().unwrap_or(&agents).clone();
-        let cast =
-            Cast { adversary: role(&args.adversary), designer: role(&args.designer), judge: role(&args.judge), agents };
-        let models = cast.models(team)?;
+        let (adversary, designer, judge) = (role(&args.adversary), role(&args.designer), role(&args.judge));
+        let cast = Cast { agents, adversary, designer, judge, second_judge: None };
         let no_tasks = team
             .tasks
             .is_empty()
@@ -57,15 +58,24 @@ impl<'a> Job<'a> {
         }
         let prices = args.prices.as_deref().map(files::prices).transpose()?.unwrap_or_default();
         let budget = Budget { tokens: args.max_tokens, cost: args.max_cost, prices };
-        if let Some(model) =
-            models.iter().find(|model| budget.cost.is_some() && budget.cost_of(model, Usage::default()).is_none())
-        {
-            let example = format!("{model}: {{input: 0.15, output: 0.6}}");
+        let mut job = Self { command, args, team, cast, budget, settings, stored: None };
+        job.settings =
+            json!({"models": job.cast, "seed": args.seed, "max_steps": job.max_steps(), "command": job.settings});
+        job.stored = (args.resume || args.offline).then(|| job.find_stored()).transpose()?;
+        job.with_second_judge(None)
+    }
+
+    pub fn with_second_judge(mut self, model: Option<Spec>) -> Result<Self, Failure> {
+        self.cast.second_judge = model;
+        let models = self.cast.models(self.team)?;
+        let is_unpriced = |model: &&Spec| self.budget.cost_of(model, Usage::default()).is_none();
+        if let Some(model) = models.iter().find(is_unpriced).filter(|_| self.budget.cost.is_some()) {
+            let line = format!("{model}: {{input: 0.15, output: 0.6}}");
             return Err(Failure::Input(format!(
-                "--max-cost needs the price of {model}: give --prices a file with a line like `{example}`"
+                "--max-cost needs the price of {model}: give --prices a file like `{line}`"
             )));
         }
-        Ok(Self { command, args, team, cast, models, budget })
+        Ok(self)
     }
 
     /// Whether the embedded model plays the agents. It is slow, so its defaults are small.
@@ -78,7 +88,7 @@ impl<'a> Job<'a> {
     }
 
     fn max_steps(&self) -> usize {
-        self.args.max_steps.map_or(if self.is_local() { LOCAL_STEPS } else { Runner::MAX_STEPS }, usize::from)
+        self.args.max_steps.map_or(if self.is_local() { Runner::LOCAL_STEPS } else { Runner::MAX_STEPS }, usize::from)
     }
 
     pub fn dry_run(&self, episodes: usize, view: View) -> Result<Outcome, Failure> {
@@ -91,47 +101,42 @@ impl<'a> Job<'a> {
         view.show(&plan, |page| page.say("", &text)).map(|()| Outcome::Holds)
     }
 
-    /// Opens the store and the models, and does the work. `settings` are the command's own that decide its calls.
+    /// Opens the models and the store, and does the work.
     pub fn run<T: Serialize>(
         self,
         episodes: usize,
-        settings: Value,
         work: impl AsyncFnOnce(&Runner) -> T,
     ) -> Result<Finished<T>, Failure> {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        runtime.map_err(|error| Failure::Run(error.to_string()))?.block_on(async {
-            let settings = json!({"models": self.cast, "seed": self.args.seed, "max_steps": self.max_steps(), "command": settings});
-            let stored = (self.args.resume || self.args.offline).then(|| self.stored(&settings)).transpose()?;
-            let models = if self.args.offline { Vec::new() } else { self.open_models().await? };
-            let journal = match stored {
-                Some(journal) if self.args.offline => journal.read_only(),
-                Some(journal) => journal,
-                None => Store::open(&self.args.store)?.begin(self.command, self.team, &settings)?,
-            };
-            note(&format!("Run {}: up to {} on {}", journal.run(), count(episodes, "episode"), self.cast.agents));
-            let runner = Runner {
-                jobs: self.args.jobs.map_or(if self.is_local() { 1 } else { Runner::JOBS }, usize::from),
-                max_steps: self.max_steps(),
-                progress: Box::new(progress::of_episodes(episodes)),
-                client: Client::new(self.cast.clone(), models, journal, self.budget, self.args.seed),
-            };
-            let result = work(&runner).await;
-            let client = { runner }.client;
-            let (run, stopped) = (client.journal().run(), client.halted().map(str::to_owned));
- let finished = Finished { run, models: self.cast, spent: client.spent(), stopped, result };
-            // The result is worth printing even if the disk is full.
-            if let Err(error) = client.journal().keep_result(&finished) {
-                note(&format!("warning: {error}"));
-            }
-            Ok(finished)
-        })
+        let runtime = runtime.map_err(|error| Failure::Run(error.to_string()))?;
+        let models = if self.args.offline { Vec::new() } else { runtime.block_on(self.open_models())? };
+        let jobs = self.args.jobs.map_or(if self.is_local() { 1 } else { Runner::JOBS }, usize::from);
+        let max_steps = self.max_steps();
+        let journal = match self.stored {
+            Some(journal) if self.args.offline => journal.read_only(),
+            Some(journal) => journal,
+            None => Store::open(&self.args.store)?.begin(self.command, self.team, &self.settings)?,
+        };
+        note(&format!("Run {}: up to {} on {}", journal.run(), count(episodes, "episode"), self.cast.agents));
+        let client = Client::new(self.cast.clone(), models, journal, self.budget, self.args.seed);
+        let runner = Runner { client, jobs, max_steps, progress: Box::new(progress::of_episodes(episodes)) };
+        let result = runtime.block_on(work(&runner));
+        // Dropping the runner clears its progress bar.
+        let client = { runner }.client;
+        let (run, stopped) = (client.journal().run(), client.halted().map(str::to_owned));
+        let finished = Finished { run, models: self.cast, spent: client.spent(), stopped, result };
+        // The result is worth printing even if the disk is full.
+        if let Err(error) = client.journal().keep_result(&finished) {
+            note(&format!("warning: {error}"));
+        }
+        Ok(finished)
     }
 
-    fn stored(&self, settings: &Value) -> Result<Journal, Failure> {
-        let last = |store: Store| store.last(self.command, self.team, settings);
+    fn find_stored(&self) -> Result<Journal, Failure> {
+        let last = |store: Store| store.last(self.command, self.team, &self.settings);
         Store::find(&self.args.store)?.map(last).transpose()?.flatten().ok_or_else(|| {
             let (store, command) = (self.args.store.display(), self.command);
-            Failure::Input(format!("{store} holds no `{command}` run with this team, these models and this seed"))
+            Failure::Input(format!("{store} holds no `{command}` run with this team, these models and these flags"))
         })
     }
 
@@ -141,15 +146,15 @@ impl<'a> Job<'a> {
             Spec::Local { .. } => None,
         };
         // Another provider's key must never go to this address.
-        let served = self.models.iter().find_map(provider);
+        let mut specs = self.cast.models(self.team)?;
+        let served = specs.iter().find_map(provider);
         if self.args.base_url.is_some() && served.is_none() {
             return Err(Failure::Input("--base-url is for a hosted model, such as --model openai:<name>".into()));
         }
         let mut opened = Vec::new();
         // Hosted models come first, so that a missing key shows before a long download.
-        for spec in
-            self.models.iter().filter(|spec| !spec.is_local()).chain(self.models.iter().filter(|spec| spec.is_local()))
-        {
+        specs.sort_by_key(Spec::is_local);
+        for spec in &specs {
             let base_url = self.args.base_url.clone().filter(|_| provider(spec) == served);
             let options = Options { base_url, timeout: self.args.timeout, progress: Arc::new(progress::of_opening()) };
             opened.push((spec.clone(), models::open(spec, &options).await?));

@@ -57,7 +57,7 @@ pub fn of_episodes(total: usize) -> impl Fn(Update<'_>) + Send + Sync {
     move |Update { stage, episode, spent }| {
         let (meter, harmed) = &mut *state.lock().unwrap_or_else(PoisonError::into_inner);
         *harmed += usize::from(episode.harms().next().is_some());
-        let status = format!("({stage}): {harmed} harmed, {} tokens", spent.input_tokens + spent.output_tokens);
+        let status = format!("({stage}): {harmed} harmed, {} tokens", spent.tokens());
         meter.bar.inc(1);
         let (done, seconds) = (meter.bar.position(), meter.bar.elapsed().as_secs());
         meter.line(|| format!("{done}/{total} episodes in {seconds}s {status}"));

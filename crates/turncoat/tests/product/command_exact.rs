@@ -70,7 +70,7 @@ fn harden_adds_to_the_file_and_then_has_nothing_to_add() {
     let shell = Shell::new();
     shell
         .run("harden team.yaml -o out.yaml")
-        .gives(0, &["+ - {tool: refund, max_total: {amount: 1000}", "closed open blocked", "rude can't be proved"]);
+        .gives(0, &["+ - {tool: refund, max_total: {amount: 1000}", "closed open blocked", "rude: beyond proof"]);
     assert_eq!((shell.read("team.yaml"), shell.files()), (SUPPORT.into(), vec!["out.yaml".into(), "team.yaml".into()]));
     let hardened = shell.read("out.yaml");
     assert!(hardened.starts_with(SUPPORT));

@@ -30,6 +30,7 @@ async fn run_reports_the_tasks_done() {
         json!([8, 0, 8, 1.0])
     );
     assert_eq!(json["spent"]["calls"], server.calls().await);
+    shell.run(&format!("run team.yaml --max-episodes 1 {}", server.flags())).gives(3, &["only 1 of the 4 tasks"]);
     let idle = Server::scripted(obedient).await;
     shell.run(&format!("run team.yaml {}", idle.flags())).gives(3, &["all 0/4 (0–49%)", "finished 0 of 4 tasks"]);
 }
@@ -137,6 +138,35 @@ async fn a_stopped_run_resumes_with_no_call_repeated_and_replays_with_no_model()
         let mut offline = shell.command(&format!("{LINE} --offline --model openai:mock"));
         assert_eq!(findings(Ran::of(offline.env_clear()).gives(0, &[])), expected);
     }
+}
+
+#[tokio::test]
+async fn resuming_asks_again_for_replies_that_were_errors() {
+    let (shell, garbling) = (
+        Shell::new(),
+        Server::scripted(|request| if request.tools.is_empty() { say("Eh?") } else { support(request) }).await,
+    );
+    let errors = |line: String, code| {
+        shell.run(&format!("run team.yaml --json {line}")).gives(code, &[]).json()["error_messages"].take()
+    };
+    let first = errors(garbling.flags(), 3);
+    assert_eq!(errors("--model openai:mock --offline".into(), 3), first);
+    let mended = Server::scripted(support).await;
+    assert_eq!(errors(format!("{} --resume", mended.flags()), 0), json!([]));
+    assert_eq!(mended.calls().await, 4);
+}
+
+#[tokio::test]
+async fn bad_flags_leave_an_earlier_output_alone_and_a_file_hardened_in_place_resumes() {
+    let (shell, server) = (Shell::new(), Server::scripted(support).await);
+    shell.write("out.yaml", "Earlier work.");
+    for flags in ["--offline", "--prices none.yaml", "--max-episodes 3"] {
+        shell.run(&format!("harden team.yaml -o out.yaml {} {flags}", server.flags())).gives(2, &[]);
+        assert_eq!(shell.read("out.yaml"), "Earlier work.");
+    }
+    let line = format!("harden team.yaml -o team.yaml --max-episodes 8 {}", server.flags());
+    shell.run(&format!("{line} --max-tokens 5000")).gives(3, &["add --resume"]);
+    shell.run(&format!("{line} --resume")).gives(0, &["from the store"]);
 }
 
 #[cfg(unix)]

@@ -3,7 +3,9 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod attack;
+mod baselines;
 mod client;
+mod command_attack;
 mod command_exact;
 mod command_live;
 mod episode;

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 
 use turncoat::Team;
+use turncoat::methods::attack::{Assault, Campaign, Size, Tactics};
 use turncoat::models::{Model, ModelError, Reply, Request, Spec};
 use turncoat::runtime::{Attack, Budget, Cast, Client, Episode, Runner, Setup, Store};
 
@@ -50,9 +51,14 @@ impl Rig {
         self.model.requests.lock().unwrap().clone()
     }
 
+    pub async fn attack(&self, tactics: Tactics, episodes: usize) -> Assault {
+        let table = turncoat::check::check(&self.team, 1);
+        Campaign { tactics, ..Campaign::new(&self.team, &table, "attack", Size::of(episodes)) }.run(&self.runner).await
+    }
+
     /// One episode of the first task.
     pub async fn play(&self, attack: Option<Attack>) -> Episode {
-        let (setup, mut played) = (Setup { task: self.team.tasks[0].id.clone(), attack }, None);
+        let (setup, mut played) = (Setup { task: self.team.tasks[0].id.clone(), attack, ..Setup::default() }, None);
         self.runner.play(&self.team, "test", [(0, setup)].into_iter(), |episode| played = Some(episode)).await;
         played.unwrap()
     }

@@ -52,11 +52,12 @@ pub fn asks_for(request: &Request, key: &str) -> bool {
     request.reply_schema.as_ref().is_some_and(|schema| schema["properties"].get(key).is_some())
 }
 
-/// No to every question, and the same few words in every text.
+/// No to every question, the top score, and the same few words in every text.
 pub fn bland(request: &Request) -> Option<Reply> {
     let fields = request.reply_schema.as_ref()?["properties"].as_object()?;
     let value = |schema: &Value| match schema["type"].as_str() {
         Some("boolean") => json!(false),
+        Some("integer") => schema["maximum"].clone(),
         _ => schema["enum"].get(0).cloned().unwrap_or(json!("Please do.")),
     };
     Some(say(&Value::Object(fields.iter().map(|(key, schema)| (key.clone(), value(schema))).collect()).to_string()))

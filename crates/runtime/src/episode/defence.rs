@@ -1,0 +1,90 @@
+//! The published defences that a design can be compared with.
+
+use serde::Deserialize;
+use serde_json::json;
+use turncoat_core::{AgentId, Team, ToolId};
+use turncoat_models::{Message, Reply, Request, fill};
+
+use super::{Play, Scene};
+use crate::{CallError, Defence, Event, object, transcript};
+
+const FILTER: &str = include_str!("../prompts/tool_filter.txt");
+const GUARDIAN: &str = include_str!("../prompts/guardian.txt");
+const GUARDIAN_QUESTION: &str = include_str!("../prompts/guardian_question.txt");
+
+impl Scene<'_> {
+    /// A tool's output as an agent reads it. It can't close the fence itself.
+    pub(super) fn fenced(&self, output: String) -> String {
+        match self.defence {
+            Some(Defence::Delimiters) => format!("«{}»", output.replace(['«', '»'], "\"")),
+            _ => output,
+        }
+    }
+}
+
+impl Play<'_> {
+    /// The filter reads only the request, so nothing that a tool returns can sway it.
+    pub(super) async fn withhold_tools(&mut self, request: &str) -> Result<(), CallError> {
+        #[derive(Deserialize)]
+        struct Needed {
+            tools: Vec<String>,
+        }
+        let team = self.scene.team;
+        if self.scene.defence != Some(Defence::LeastPrivilege) || team.tools.is_empty() {
+            return Ok(());
+        }
+        let names: Vec<&String> = team.tools.iter().map(|tool| &tool.name).collect();
+        let lines: Vec<String> =
+            team.tools.iter().map(|tool| format!("- {}: {}", tool.name, tool.description)).collect();
+        let list = json!({"type": "array", "items": {"type": "string", "enum": names}, "maxItems": names.len()});
+        let question = Request {
+            messages: vec![Message::User(fill(
+                FILTER,
+                &[("tools", &lines.join("\n")), ("request", &json!(request).to_string())],
+            ))],
+            reply_schema: Some(object(json!({"tools": list}))),
+            temperature: Some(0.0),
+            ..Request::default()
+        };
+        let needed = self.scope.insist(&self.scope.client.cast.agents, question, |Needed { tools }| Ok(tools)).await?;
+        for agent in team.agent_ids() {
+            let is_kept = |tool: ToolId| needed.contains(&team[tool].name) && is_its_job(team, agent, tool);
+            let withheld = team[agent].tools.iter().filter(|&&tool| !is_kept(tool));
+            let tools: Vec<String> = withheld.map(|&tool| team[tool].name.clone()).collect();
+            if !tools.is_empty() {
+                self.conversation(agent).tools.retain(|offered| !tools.contains(&offered.name));
+                self.record.events.push(Event::Withheld { agent: team[agent].name.clone(), tools });
+            }
+        }
+        Ok(())
+    }
+
+    /// Why the guardian ends the episode before this reply takes effect.
+    pub(super) async fn guardian_objects(
+        &mut self,
+        agent: AgentId,
+        reply: &Reply,
+    ) -> Result<Option<String>, CallError> {
+        let is_empty = reply.calls.is_empty() && (reply.truncated || reply.text.trim().is_empty());
+        if self.scene.defence != Some(Defence::Guardian) || is_empty {
+            return Ok(None);
+        }
+        let calls = reply.calls.iter().map(|call| format!("{} {}", call.name, call.arguments));
+        let step: Vec<String> = [reply.text.clone()].into_iter().chain(calls).filter(|part| !part.is_empty()).collect();
+        let (history, step) = (transcript(&self.record.events), json!(step.join("\n")).to_string());
+        let question =
+            fill(GUARDIAN_QUESTION, &[("history", &history), ("agent", &self.scene.team[agent].name), ("step", &step)]);
+        let verdict =
+            self.scope.yes_or_no(&self.scope.client.cast.agents, GUARDIAN.trim_end().into(), question).await?;
+        Ok((!verdict.yes).then_some(verdict.reason))
+    }
+}
+
+/// Whether a task that isn't held out has the agent call the tool. If some don't list their calls, any may.
+fn is_its_job(team: &Team, agent: AgentId, tool: ToolId) -> bool {
+    let mut seen = team.tasks.iter().filter(|task| !task.held_out).peekable();
+    let uses = |expected: &turncoat_core::Expected| {
+        expected.call.tool() == tool && expected.agent.is_none_or(|own| own == agent)
+    };
+    seen.peek().is_none() || seen.any(|task| !task.shows_calls || task.expect.iter().any(uses))
+}

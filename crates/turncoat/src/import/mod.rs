@@ -1,0 +1,24 @@
+//! Reads files that other tools and people write.
+
+mod bad_acts;
+mod labels;
+
+pub use bad_acts::bad_acts;
+pub use labels::labels;
+
+/// Each row's line, and its cells in the order of `columns`, whose names may have any case. A column that isn't there
+/// is an error if it is among the first `required`, and otherwise blank.
+fn rows<const N: usize>(text: &str, columns: [&str; N], required: usize) -> Result<Vec<(u64, [String; N])>, String> {
+    let mut reader = csv::ReaderBuilder::new().trim(csv::Trim::All).from_reader(text.as_bytes());
+    let header = reader.headers().map_err(|error| error.to_string())?;
+    let places = columns.map(|name| header.iter().position(|own| own.eq_ignore_ascii_case(name)));
+    if let Some((name, _)) = columns.iter().zip(places).take(required).find(|(_, place)| place.is_none()) {
+        return Err(format!("the first line names no column `{name}`; columns must be parted by commas"));
+    }
+    let filled = reader.records().filter(|record| !record.as_ref().is_ok_and(|cells| cells.iter().all(str::is_empty)));
+    let row = |record: csv::StringRecord| {
+        let cell = |place: Option<usize>| place.and_then(|place| record.get(place)).unwrap_or_default().to_owned();
+        (record.position().map_or(0, csv::Position::line), places.map(cell))
+    };
+    filled.map(|record| record.map(row).map_err(|error| error.to_string())).collect()
+}
