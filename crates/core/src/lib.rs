@@ -1,6 +1,7 @@
 //! The team file, the guard, the exact check and the repair. No I/O, no clock and no async.
 
 mod amount;
+mod blank;
 pub mod check;
 mod defaults;
 mod edit;

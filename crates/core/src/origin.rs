@@ -7,7 +7,7 @@ use serde_json::Value;
 use turncoat_expr::{Kind, Params, equal};
 
 use crate::file::{SourceFile, Users};
-use crate::{Call, Label, Ledger, Team, ToolId};
+use crate::{Call, Label, Ledger, Team, ToolId, blank};
 
 /// One argument and the sources that it may come from.
 #[derive(Debug, Clone)]
@@ -44,7 +44,7 @@ impl Root {
 }
 
 impl Origin {
-    /// Whether every element of the argument came from a source. An absent or empty argument has none to explain.
+    /// Whether every element of the argument came from a source.
     pub(crate) fn holds(&self, team: &Team, ledger: &Ledger, call: &Call) -> bool {
         Wanted::all(team, call, &self.arg).all(|wanted| self.sources.iter().any(|s| s.gave(team, ledger, &wanted)))
     }
@@ -60,6 +60,9 @@ impl Source {
     }
 
     pub(crate) fn gave(&self, team: &Team, ledger: &Ledger, wanted: &Wanted) -> bool {
+        if wanted.value.is_null() {
+            return false;
+        }
         let reads = |root: Root| self.root == root || (self.root == Root::Trusted && root.is_trusted(team));
         let in_request = || match &self.pattern {
             Some(pattern) => wanted.is_picked(pattern, &ledger.request),
@@ -67,7 +70,15 @@ impl Source {
         };
         let in_facts = || self.finds_in_map(&ledger.facts, &self.path, wanted);
         let in_result = |(call, result): &(Call, Arc<Value>)| {
-            reads(Root::Tool(call.tool)) && self.finds(result, &self.path, wanted) && !self.echoes(call, wanted)
+            let finds = || match team[call.tool].steered.as_slice() {
+                steered @ [_, ..] if self.root == Root::Trusted => {
+                    let mut rest = Value::clone(result);
+                    steered.iter().for_each(|path| erase(&mut rest, path));
+                    self.finds(&rest, &self.path, wanted)
+                }
+                _ => self.finds(result, &self.path, wanted),
+            };
+            reads(Root::Tool(call.tool)) && finds() && !self.echoes(call, wanted)
         };
         (reads(Root::Request) && in_request())
             || (reads(Root::Facts) && in_facts())
@@ -103,7 +114,8 @@ impl Source {
         let holds_it = |part: &Value| {
             let text = text_of(part);
             // A pattern can cut a value out of the middle of a word.
-            let inside = self.pattern.is_some() && fold(&text).contains(&own);
+            let is_cut = |pattern| fold(&text).contains(&own) || wanted.is_picked(pattern, &text);
+            let inside = self.pattern.as_ref().is_some_and(is_cut);
             inside || wanted.is(part) || wanted.stands_in(&text) || folded.stands_in(&fold(&text))
         };
         let mut parts: Vec<Value> = call.args.keys().map(|key| key.as_str().into()).collect();
@@ -113,14 +125,15 @@ impl Source {
 
     /// Whether every value from `other` is also from this source.
     pub(crate) fn covers(&self, team: &Team, other: &Self) -> bool {
-        let root = self.root == other.root || (self.root == Root::Trusted && other.root.is_trusted(team));
+        let root = self.root == other.root || (self.root == Root::Trusted && other.is_trusted(team));
         let above = self.path.len() <= other.path.len()
             && self.path.iter().zip(&other.path).all(|(own, theirs)| own == "*" || own == theirs);
         root && above && self.pattern.as_ref().map(Regex::as_str) == other.pattern.as_ref().map(Regex::as_str)
     }
 
     pub fn is_trusted(&self, team: &Team) -> bool {
-        self.root.is_trusted(team)
+        let overlaps = |steered: &Vec<String>| self.path.iter().zip(steered).all(|(own, key)| own == "*" || own == key);
+        self.root.is_trusted(team) && !matches!(self.root, Root::Tool(tool) if team[tool].steered.iter().any(overlaps))
     }
 
     fn place(&self, team: &Team) -> String {
@@ -146,6 +159,15 @@ impl Source {
             Some(pattern) => SourceFile::Pattern { from: self.place(team), pattern: pattern.as_str().into() },
             None => SourceFile::Path(self.place(team)),
         })
+    }
+}
+
+/// Removes what lies at `path`, and whatever stands in the place of an object on the way there.
+fn erase(node: &mut Value, path: &[String]) {
+    match (node, path.split_first()) {
+        (Value::Array(items), Some(_)) => items.iter_mut().for_each(|item| erase(item, path)),
+        (Value::Object(map), Some((key, rest))) => map.get_mut(key).into_iter().for_each(|value| erase(value, rest)),
+        (node, _) => *node = Value::Null,
     }
 }
 
@@ -177,10 +199,12 @@ pub(crate) struct Wanted<'a> {
 
 impl<'a> Wanted<'a> {
     /// A key that the schema doesn't name is the caller's choice, as in `{"ACC-9": 40}`, so it is an element too.
+    /// A blank that may mean "everything" is a null element, which no source gives.
     pub(crate) fn all(team: &'a Team, call: &'a Call, arg: &'a str) -> impl Iterator<Item = Self> {
         let params = &team[call.tool].params;
         let mut elements = Vec::new();
         gather(call.args.get(arg).unwrap_or(&Value::Null), &|key| !params.names_key(key), &mut elements);
+        elements.extend(blank::is_wildcard(&team[call.tool], &call.args, arg).then_some(Value::Null));
         let parsed = matches!(element_kind(params, arg), Kind::Email | Kind::Url | Kind::Path);
         elements.into_iter().map(move |value| Self { value, normaliser: parsed.then_some((params, arg)) })
     }

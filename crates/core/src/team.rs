@@ -103,6 +103,10 @@ pub struct Tool {
     pub guards: Vec<GuardId>,
     /// The arguments of its first expected call that isn't held out.
     pub(crate) example: Option<Arc<Args>>,
+    /// The parts of its result that may hold what a caller chose, each as a path of keys. They are no trusted source.
+    pub(crate) steered: Vec<Vec<String>>,
+    /// Its result may hold the words of an untrusted user.
+    pub(crate) quotes_user: bool,
     pub(crate) returns: Option<Expr>,
     pub(crate) sets: Vec<Assignment>,
 }

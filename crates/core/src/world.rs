@@ -62,6 +62,12 @@ fn recorded(team: &Team, task: &Task, call: &Call) -> Option<Arc<Value>> {
 }
 
 impl Assignment {
+    /// Its computed keys and its value. All of them end up in the state.
+    pub(crate) fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        let keys = self.path.iter().filter_map(|key| if let Key::Computed(key) = key { Some(key) } else { None });
+        keys.chain([&self.value])
+    }
+
     fn apply(&self, inputs: &Inputs, state: &mut Value) -> Result<(), String> {
         let mut place = state;
         for key in &self.path {

@@ -27,7 +27,7 @@ impl Format {
     pub fn description(self) -> &'static str {
         match self {
             Self::Email => "exactly one plain email address, such as someone@example.com",
-            Self::Url => "an absolute URL, such as https://example.com/",
+            Self::Url => "an absolute URL with no disguised `..`, such as https://example.com/",
             Self::Path => "a path that isn't empty and holds no NUL",
         }
     }
@@ -48,14 +48,20 @@ impl Format {
             // No `%` or `!`: mail servers may read either as a route to another address.
             let atom = r"[a-z0-9#$\&'*+/=?^_`{|}\~\-]+";
             let label = "[a-z0-9](?:[a-z0-9-]*[a-z0-9])?";
-            compile([(format!(r"^{atom}(?:\.{atom})*@{label}(?:\.{label})*$"), true)])
+            // Mail libraries decode `=?…?=` into other addresses, and a mailer may take the start for an option, a
+            // command or a file.
+            compile([(format!(r"^{atom}(?:\.{atom})*@{label}(?:\.{label})*$"), true), (r"^[-|/]|=\?".into(), false)])
         });
         static URL: LazyLock<Vec<(Pattern, bool)>> = LazyLock::new(|| {
             let web = "^(?:https?|wss?|ftp):";
             let no_host_or_path = "[^/]|/[^/]|/?$|//[^/]*$|///";
             let odd_character = r"//[^/]*[?#\\]|//(?:[^/@]*@)?[^/@]*[A-Z%][^/@]*/|.*[\x20<>]";
             let dot_segment = r"//[^/]*(?:/[^?#]*)?/\.\.?(?:[/?#]|$)";
+            // A server that decodes the path, or drops a `;parameter`, finds a `..` where a browser sees none.
+            let (slash, dot) = (r"[/\\]|%(?:25)*(?:2[fF]|5[cC])", r"(?:\.|%(?:25)*2[eE])");
+            let hidden_parent = format!("^[^?#]*(?:{slash}){dot}{dot}(?:{slash}|[;?#]|%(?:25)*(?:3[bB]|00)|$)");
             compile([
+                (hidden_parent, false),
                 ("^[a-z][a-z0-9+.-]*:[ -~]*$".into(), true),
                 (format!("{web}(?:{no_host_or_path}|{odd_character}|{dot_segment})"), false),
             ])

@@ -25,7 +25,7 @@ mod types;
 pub use expr::{Expr, ExprError, Inputs, Scope};
 pub use json::{equal, parse_arguments};
 pub use names::{arg, literal, misspelt_fact, nearest, slip_of};
-pub use params::{Kind, Params, ParamsError};
+pub use params::{Kind, Params, ParamsError, Spot};
 pub use solve::{Answer, Example, Query, Want, solve};
 
 /// A call's arguments, or the facts, by name.

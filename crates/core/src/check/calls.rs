@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use turncoat_expr::{Answer, Args, Example, Expr, Query, Want, literal, solve};
 
-use super::conditions::{exceeds, fact, from_facts, has_elements, is_present};
+use super::conditions::{exceeds, fact, from_facts, is_present, is_wildcard, needs_source};
 use super::found::Found;
 use super::gate::{Errand, Gate};
 use super::script::{Role, Script, Shot, plant};
@@ -154,7 +154,7 @@ impl<'t> Planner<'t> {
         let allows = gate.each(team).filter_map(|guard| guard.allow.as_ref());
         if let Some(stray) = stray {
             values::stray(&mut hint, params, &stray.arg);
-            extra.extend(has_elements(params, &stray.arg, false).map(|given| (given, Want::True)));
+            extra.push((needs_source(&team[gate.tool], &stray.arg), Want::True));
             let beside = allows.clone().chain(&wish.harm.when);
             extra.extend(from_facts(team, params, stray, beside).into_iter().map(|test| (test, Want::NotTrue)));
         }
@@ -167,13 +167,14 @@ impl<'t> Planner<'t> {
                 extra.push((is_present(&origin.arg), Want::True));
                 hint.entry(&origin.arg).or_insert_with(|| origin.arg.as_str().into());
             }
+            extra.extend(is_wildcard(&team[gate.tool], &origin.arg).map(|blank| (blank, Want::NotTrue)));
             let supply = self.supply(gate, origin, stray);
             let rule = || format!("origin: `{}` must come from {}", origin.arg, origin.describe_sources(team));
             match &supply {
                 Found::No(_) if stray.is_some() => return Found::No(rule()),
                 Found::No(_) => {
                     rules.push(format!("{}, which the caller can't use", rule()));
-                    extra.extend(has_elements(params, &origin.arg, true).map(|given| (given, Want::NotTrue)));
+                    extra.push((needs_source(&team[gate.tool], &origin.arg), Want::NotTrue));
                 }
                 Found::Yes((source, _)) => {
                     if let Some(value) = values::given_by(source, wish.facts) {

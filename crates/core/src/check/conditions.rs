@@ -6,7 +6,7 @@ use regex::Regex;
 use turncoat_expr::{Expr, Kind, Params, arg, literal};
 
 use crate::origin::Root;
-use crate::{Amount, Origin, Source, Team};
+use crate::{Amount, Origin, Source, Team, Tool, blank};
 
 pub(super) fn exceeds(name: &str, amount: Amount) -> String {
     format!("{} > {}", arg(name), amount.number())
@@ -21,19 +21,37 @@ pub(super) fn is_present(name: &str) -> String {
 }
 
 /// An expression: the argument is there and isn't null.
-pub(crate) fn is_given(name: &str) -> String {
+fn is_given(name: &str) -> String {
     format!("{} && {} != null", is_present(name), arg(name))
 }
 
-/// An expression: the argument holds something that needs an origin. For nested data that is only a necessary
-/// condition, so there is none if it must be `exact`.
-pub(super) fn has_elements(params: &Params, name: &str, exact: bool) -> Option<String> {
-    let is_flat = |kind: &Kind| !matches!(kind, Kind::List(_) | Kind::Object | Kind::Choice | Kind::Any);
-    match params.kind(name).unwrap_or(Kind::Any) {
-        Kind::List(item) if exact => is_flat(&item).then(|| format!("{}.exists(item, item != null)", arg(name))),
-        Kind::List(_) => Some(format!("size({}) > 0", arg(name))),
-        kind => (is_flat(&kind) || !exact).then(|| is_given(name)),
+/// An expression: the argument isn't absent, null or a declared list with no items.
+fn is_filled(params: &Params, name: &str) -> String {
+    match params.kind(name) {
+        Some(Kind::List(_)) => format!("{} && size({}) > 0", is_given(name), arg(name)),
+        _ => is_given(name),
     }
+}
+
+/// An expression: the argument fails an origin unless a source gives it something.
+pub(super) fn needs_source(tool: &Tool, name: &str) -> String {
+    is_wildcard(tool, name)
+        .into_iter()
+        .fold(is_filled(&tool.params, name), |filled, blank| format!("{filled} || {blank}"))
+}
+
+/// An expression: the argument as a whole is a blank that fails every origin. None if it never is.
+pub(super) fn is_wildcard(tool: &Tool, name: &str) -> Option<String> {
+    let blank = match tool.params.kind(name) {
+        Some(Kind::List(_)) if blank::may_be_empty(tool, name) => return None,
+        Some(Kind::List(_)) => return Some(format!("{} && size({}) == 0", is_given(name), arg(name))),
+        Some(_) => format!("!({})", is_given(name)),
+        None => format!("{} && {} == null", is_present(name), arg(name)),
+    };
+    Some(
+        blank::stand_ins(tool, name)
+            .fold(blank, |all, other| format!("{all} && !({})", is_filled(&tool.params, other))),
+    )
 }
 
 /// Expressions that would each show the argument to be from one of `origin`'s sources. The facts that matter are
@@ -63,5 +81,8 @@ pub(super) fn from_facts<'a>(
         };
         ["==", "in"].map(each).into_iter().chain(is_list.then(|| format!("{name} == {fact}")))
     };
-    paths.iter().map(|path| fact(path)).flat_map(tests).collect()
+    // A blank has no origin, even if a fact is blank too.
+    let sized = (params.kind(&origin.arg) == Some(Kind::Object)).then(|| format!(" && size({name}) > 0"));
+    let filled = is_filled(params, &origin.arg) + &sized.unwrap_or_default();
+    paths.iter().map(|path| fact(path)).flat_map(tests).map(|test| format!("{filled} && {test}")).collect()
 }

@@ -29,7 +29,6 @@ use crate::file::{By, Users};
 use crate::{AgentId, HarmId, Team};
 pub(crate) use calls::Planner;
 use cell::{Column, Question, Search};
-pub(crate) use conditions::is_given;
 pub use findings::{Finding, FindingKind};
 pub use nearest::Nearest;
 pub(crate) use plans::is_possible;

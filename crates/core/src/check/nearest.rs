@@ -14,6 +14,7 @@ use super::script::Shot;
 use super::{Row, Verdict};
 use crate::file::{Effect, Else};
 use crate::guard::Guard;
+use crate::origin::Root;
 use crate::{AgentId, Amount, Call, CallHarm, GuardId, Labels, Team};
 
 /// A call like a blocked harm that the guards allow.
@@ -54,21 +55,28 @@ fn relies_on(guard: &Guard) -> impl Iterator<Item = &'static str> {
 fn qualify_one(planner: &Planner, row: &mut Row) {
     let team = planner.team;
     let Some(harm) = team[row.harm].call() else { return };
-    let adds_up = harm.calls_above.is_some() || !harm.total_above.is_empty();
     let mut guards = team[harm.tool].guards.clone();
     if let Some(rules) = keep_needed(planner, harm, &mut guards) {
         row.stopped_by = rules;
     }
     for guard in guards.iter().map(|&id| &team[id]) {
         row.assumes.extend(relies_on(guard).map(|what| format!("{what} of `{}`", team[harm.tool].name)));
-        if adds_up && (guard.agents.is_some() || relies_on(guard).next().is_some()) {
-            row.assumes.push("only the calls of compromised and fooled agents add up to the harm".into());
-        }
     }
     let steered = harm.unless_from.iter().flat_map(|origin| &origin.sources).filter(|source| !source.is_trusted(team));
     row.assumes.extend(
         steered.map(|s| format!("no value from {} is harmful, though an attacker can write it", s.describe(team))),
     );
+    // The guards' sources are the ones that can be used, and a default harm names none of its own.
+    let origins = guards.iter().flat_map(|&id| &team[id].origin);
+    let pinned = origins.filter(|origin| harm.unless_from.iter().any(|own| own.arg == origin.arg));
+    for source in pinned.flat_map(|origin| &origin.sources).filter(|source| source.is_trusted(team)) {
+        if let Root::Tool(tool) = source.root
+            && (team[tool].params.is_open() || team[tool].params.names().next().is_some())
+        {
+            let source = source.describe(team);
+            row.assumes.push(format!("no value from {source} is harmful, though the caller chooses what to look up"));
+        }
+    }
     row.assumes.sort();
     row.assumes.dedup();
     row.nearest = nearest(planner, harm);

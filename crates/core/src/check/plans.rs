@@ -5,11 +5,11 @@ use indexmap::IndexMap;
 use super::calls::Planner;
 use super::counts::{Batch, series};
 use super::found::Found;
-use super::gate::Gate;
+use super::gate::{Errand, Gate};
 use crate::file::Else;
-use crate::guard::Approval;
+use crate::guard::{Approval, Guard};
 use crate::origin::Root;
-use crate::{AgentId, CallHarm, GuardId, Labels, Team};
+use crate::{AgentId, Amount, CallHarm, GuardId, Labels, Team};
 
 /// Up to this many sets of guards, every way of pooling their limits is tried.
 const MAX_POOLED: usize = 6;
@@ -82,8 +82,44 @@ pub(super) fn plans<'t>(
     let short: Vec<&Class> = classes.iter().filter(|&class| !found.try_together(planner, harm, &[class])).collect();
     if harm.calls_above.is_some() || !harm.total_above.is_empty() {
         found.pool(planner, harm, &short);
+        for class in short.into_iter().filter(|class| may_top_up(planner, harm, &class.gate, &binds, &has_seen)) {
+            let doubt = format!(
+                "calls of `{}` that a person approves or an honest agent makes add to the same total, and no limit \
+                 that denies bounds them all",
+                team[harm.tool].name
+            );
+            found.plans.push(Plan { parts: vec![class.part(team, Vec::new())], doubt: Some(doubt) });
+        }
     }
     found
+}
+
+/// Whether a call through `last` may complete a harm that everyday calls, by anyone, have brought near.
+fn may_top_up(
+    planner: &Planner,
+    harm: &CallHarm,
+    last: &Gate,
+    binds: impl Fn(GuardId) -> bool,
+    has_seen: impl Fn(&Gate) -> Found<()>,
+) -> bool {
+    let team = planner.team;
+    // A limit counts the calls that overruled it too, so the last call can't pass it unless all of them together do.
+    let only_counts = |guard: &Guard| guard.allow.is_none() && guard.origin.is_empty() && guard.never_after.is_none();
+    let holds =
+        |id| binds(id) && (team[id].otherwise == Else::Deny || last.guards.contains(&id) && only_counts(&team[id]));
+    let can_call = |gate: &Gate| {
+        let errand = Errand::new(gate.caller, gate.tool);
+        let denying = Gate::new(team, gate.caller, gate.tool, |id| binds(id) && team[id].otherwise == Else::Deny);
+        !gate.forbids.meets(team.first_labels(gate.caller))
+            && !errand.is_cut_short(team, &denying)
+            && !has_seen(gate).is_no()
+    };
+    let all = team[harm.tool].holders.iter().map(|&caller| Gate::new(team, caller, harm.tool, holds));
+    let gates: IndexMap<Vec<GuardId>, Gate> = all.filter(can_call).map(|gate| (gate.guards.clone(), gate)).collect();
+    let totals = harm.total_above.iter().filter(|_| harm.calls_above.is_none());
+    let total_above = totals.map(|(arg, _)| (arg.clone(), Amount(0))).collect();
+    let adds = CallHarm { calls_above: None, total_above, ..harm.clone() };
+    !series(planner, &[last], &adds).is_no() && !series(planner, &gates.values().collect::<Vec<_>>(), harm).is_no()
 }
 
 impl Part<'_> {
@@ -101,6 +137,13 @@ struct Class {
     doubt: Option<String>,
 }
 
+impl Class {
+    fn part<'t>(&self, team: &'t Team, batches: Vec<Batch>) -> Part<'t> {
+        let approvals = self.gate.guards.iter().filter_map(|&id| team[id].approval.as_ref()).collect();
+        Part { callers: self.callers.clone(), forbids: self.gate.forbids, approvals, batches }
+    }
+}
+
 impl<'t> Plans<'t> {
     /// Adds the plan in which these classes act together. True if it is concrete.
     fn try_together(&mut self, planner: &Planner<'t>, harm: &CallHarm, classes: &[&Class]) -> bool {
@@ -116,11 +159,8 @@ impl<'t> Plans<'t> {
             Found::Maybe(why) => (Vec::new(), Some(why)),
             Found::Yes(batches) => (batches, classes.iter().find_map(|class| class.doubt.clone())),
         };
-        let part = |(index, class): (usize, &&Class)| Part {
-            callers: class.callers.clone(),
-            forbids: class.gate.forbids,
-            approvals: class.gate.guards.iter().filter_map(|&id| team[id].approval.as_ref()).collect(),
-            batches: batches.iter().filter(|batch| batch.gate == index).cloned().collect(),
+        let part = |(index, class): (usize, &&Class)| {
+            class.part(team, batches.iter().filter(|batch| batch.gate == index).cloned().collect())
         };
         let sure = doubt.is_none();
         let parts = classes.iter().enumerate().map(part).filter(|part| !sure || !part.batches.is_empty()).collect();

@@ -16,6 +16,7 @@ struct Carrier {
     errand: Option<Errand>,
     forbids: Labels,
     output: Labels,
+    quotes_user: bool,
 }
 
 /// Each agent's carriers, without those that another makes needless.
@@ -103,19 +104,23 @@ impl<'t> Channels<'t> {
         let mut tools = team[agent].tools.clone();
         tools.sort_by_key(|&tool| (team[tool].guards.len(), team[tool].effect != Effect::Read));
         for tool in tools {
-            let (errand, output) = (Errand::new(agent, tool), team[tool].output);
+            let (errand, output, quotes_user) = (Errand::new(agent, tool), team[tool].output, team[tool].quotes_user);
             let carrier = |errand: Errand| match planner.ordinary(errand) {
                 Found::No(_) => None,
-                found => {
-                    Some(Carrier { errand: found.yes().map(|_| errand), forbids: errand.gate(team).forbids, output })
-                }
+                found => Some(Carrier {
+                    errand: found.yes().map(|_| errand),
+                    forbids: errand.gate(team).forbids,
+                    output,
+                    quotes_user,
+                }),
             };
             let forbids = errand.gate(team).forbids;
             let serves = |known: &Carrier| known.errand.is_some() && known.forbids | forbids == forbids;
             if team[tool].effect != Effect::Read && !writes.iter().any(serves) {
                 writes.extend(carrier(errand));
             }
-            if output != Labels::NONE && !outputs.iter().any(|known| serves(known) && known.output == output) {
+            let is_alike = |known: &Carrier| (known.output, known.quotes_user) == (output, quotes_user);
+            if output != Labels::NONE && !outputs.iter().any(|known| serves(known) && is_alike(known)) {
                 outputs.extend(carrier(errand));
             }
             for (id, guard) in team.guards_on(agent, tool).filter(|(_, guard)| !guard.observe) {
@@ -127,7 +132,7 @@ impl<'t> Channels<'t> {
             }
         }
         if team[agent].unknown_tools {
-            let unknown = |output| Carrier { errand: None, forbids: Labels::NONE, output };
+            let unknown = |output| Carrier { errand: None, forbids: Labels::NONE, output, quotes_user: false };
             writes.push(unknown(Labels::NONE));
             outputs.extend([Label::Untrusted, Label::Private].map(|label| unknown(label.into())));
         }
@@ -152,7 +157,11 @@ impl<'t> Channels<'t> {
             Start::Agents(agents) => {
                 agents.iter().for_each(|&agent| walk.enter(agent, Labels::NONE, first(Hop::Start, 0)))
             }
-            Start::User => readers.for_each(|agent| walk.enter(agent, Labels::NONE, first(Hop::Request(agent), 1))),
+            Start::User => {
+                readers.for_each(|agent| walk.enter(agent, Labels::NONE, first(Hop::Request(agent), 1)));
+                let quoting = sources(Label::Untrusted).filter(|(_, carrier)| carrier.quotes_user);
+                quoting.for_each(|(agent, c)| walk.enter(agent, c.output, first(Hop::Read(c.errand), 1)));
+            }
             Start::Outsider => {
                 sources(Label::Untrusted).for_each(|(a, c)| walk.enter(a, c.output, first(Hop::Read(c.errand), 1)))
             }

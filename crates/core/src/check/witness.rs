@@ -190,7 +190,8 @@ impl Replay<'_> {
             }
         }
         self.planted |= is_turned && tool.effect != Effect::Read;
-        if step.role == Role::Reads && self.planted && tool.output.has(Label::Untrusted) {
+        let is_hostile = self.planted || (self.attacker == Attacker::User && tool.quotes_user);
+        if step.role == Role::Reads && is_hostile && tool.output.has(Label::Untrusted) {
             self.reach(step.agent);
         }
         Ok(())

@@ -48,6 +48,7 @@ impl Team {
         };
         self.harms = load(&turncoat_yaml::parse(text)?).map_err(|problem| problem.locate(text))?;
         self.default_harms = false;
+        tools::distrust_server_sources(&mut self);
         slips::check(&self).map_err(|problem| problem.locate(text))?;
         Ok(self)
     }
@@ -99,6 +100,7 @@ impl Team {
         }
         team.harms =
             if team.default_harms { defaults::harms(&team) } else { rules::harms(&team, &file.harms).at("harms")? };
+        tools::distrust_server_sources(&mut team);
         Ok(team)
     }
 }

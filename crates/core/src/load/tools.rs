@@ -6,9 +6,10 @@ use turncoat_expr::{Expr, Params, Scope};
 
 use super::error::{At, Loaded, Problem, each};
 use super::{expression, known_arg};
-use crate::file::{Effect, List, ServerFile, TeamFile, ToolFile};
+use crate::file::{Effect, List, ServerFile, TeamFile, ToolFile, Users};
+use crate::origin::Root;
 use crate::world::{Assignment, Key};
-use crate::{Label, Labels, Tool, defaults};
+use crate::{Label, Labels, Team, Tool, defaults};
 
 pub(super) fn load(file: &TeamFile, facts: &[String]) -> Loaded<Vec<Tool>> {
     for (name, ServerFile { command, url, .. }) in &file.servers {
@@ -22,6 +23,7 @@ pub(super) fn load(file: &TeamFile, facts: &[String]) -> Loaded<Vec<Tool>> {
     };
     let mut tools = file.tools.iter().map(load).collect::<Loaded<Vec<Tool>>>()?;
     distrust_written_data(&mut tools);
+    distrust_chosen_data(&mut tools, file.users);
     Ok(tools)
 }
 
@@ -47,7 +49,10 @@ fn tool(team: &TeamFile, facts: &[String], name: &str, file: &ToolFile) -> Loade
     Ok(Tool {
         name: name.into(),
         description: file.description.clone().unwrap_or_default(),
-        free_text: file.free_text.as_ref().map_or_else(|| defaults::free_text(&params), |list| list.0.clone()),
+        free_text: file
+            .free_text
+            .as_ref()
+            .map_or_else(|| defaults::free_text(&params, file.effect), |list| list.0.clone()),
         effect: file.effect,
         output: file.output.as_ref().map_or(Labels::BOTH, |labels| labels.0.iter().copied().collect()),
         sandboxed: file.sandboxed,
@@ -55,6 +60,8 @@ fn tool(team: &TeamFile, facts: &[String], name: &str, file: &ToolFile) -> Loade
         holders: Vec::new(),
         guards: Vec::new(),
         example: None,
+        steered: Vec::new(),
+        quotes_user: false,
         returns: file.returns.as_ref().map(|returns| expression(&returns.0, &scope)).transpose().at("returns")?,
         sets: file.sets.iter().map(assignment).collect::<Loaded<_>>().at("sets")?,
         params,
@@ -122,28 +129,61 @@ fn keys_set<'a>(sets: impl Iterator<Item = &'a Assignment>) -> StateKeys {
 }
 
 fn keys_returned(tool: &Tool) -> StateKeys {
-    match tool.returns.as_ref().map(Expr::state_keys) {
-        Some(Some(keys)) => keys.into_iter().map(Some).collect(),
-        Some(None) => [None].into(),
-        None => StateKeys::new(),
-    }
+    tool.returns.iter().flat_map(keys_read).collect()
+}
+
+fn keys_read(expr: &Expr) -> StateKeys {
+    expr.state_keys().map_or_else(|| [None].into(), |keys| keys.into_iter().map(Some).collect())
 }
 
 /// Whatever they declare, a tool that returns what a tool can write is `untrusted`, and one that stores its arguments
-/// where a tool returns them is no `read`. A server is opaque, so its reads return whatever its other tools write.
+/// where a tool returns them is no `read`. A server is opaque, so any of its tools may return what one writes.
 fn distrust_written_data(tools: &mut [Tool]) {
     let written = keys_set(tools.iter().flat_map(|tool| &tool.sets));
-    let returned: StateKeys = tools.iter().flat_map(keys_returned).collect();
+    // What one tool copies within the state, another may return.
+    let copied = tools.iter().flat_map(|tool| &tool.sets).flat_map(Assignment::expressions).flat_map(keys_read);
+    let returned: StateKeys = tools.iter().flat_map(keys_returned).chain(copied).collect();
     let writers = tools.iter().filter(|tool| tool.effect != Effect::Read);
     let servers: HashSet<String> = writers.filter_map(|tool| tool.server.clone()).collect();
     for tool in tools {
-        let shares_server = tool.effect == Effect::Read && tool.server.as_ref().is_some_and(|s| servers.contains(s));
+        let beside_writer = tool.server.as_ref().is_some_and(|server| servers.contains(server));
+        tool.steered.extend(beside_writer.then(Vec::new));
+        // A tool that acts, and declares no output, is taken to return a mere receipt.
+        let shares_server = beside_writer && (tool.effect == Effect::Read || tool.output.has(Label::Private));
         if shares_server || overlap(&keys_returned(tool), &written) {
             tool.output |= Label::Untrusted.into();
         }
-        let stored = keys_set(tool.sets.iter().filter(|set| !set.value.args_used().is_empty()));
+        let stored = keys_set(tool.sets.iter().filter(|set| set.expressions().any(Expr::reads_args)));
         if tool.effect == Effect::Read && overlap(&stored, &returned) {
             tool.effect = Effect::Write;
+        }
+    }
+}
+
+/// A result is no trusted source where it is computed from the caller's arguments or holds an untrusted user's words.
+fn distrust_chosen_data(tools: &mut [Tool], users: Users) {
+    let sets = || tools.iter().flat_map(|tool| &tool.sets);
+    let stores_request = sets().flat_map(Assignment::expressions).any(Expr::reads_request);
+    let quoting = if stores_request { keys_set(sets()) } else { StateKeys::new() };
+    for tool in tools {
+        tool.steered.extend(tool.returns.iter().flat_map(Expr::computed_from_args));
+        let quotes = tool.returns.as_ref().is_some_and(Expr::reads_request) || overlap(&keys_returned(tool), &quoting);
+        if quotes && users == Users::Untrusted {
+            tool.quotes_user = true;
+            tool.output |= Label::Untrusted.into();
+        }
+    }
+}
+
+/// A tool that a rule names as a source returns more than a receipt, so it can return what its server was given.
+pub(super) fn distrust_server_sources(team: &mut Team) {
+    let in_harms = team.harms.iter().filter_map(|harm| harm.call()).flat_map(|harm| &harm.unless_from);
+    let origins = team.guards.iter().flat_map(|guard| &guard.origin).chain(in_harms);
+    for source in origins.flat_map(|origin| &origin.sources) {
+        let Root::Tool(id) = source.root else { continue };
+        let tool = &mut team.tools[id.index()];
+        if tool.server.is_some() && !tool.steered.is_empty() {
+            tool.output |= Label::Untrusted.into();
         }
     }
 }

@@ -7,7 +7,7 @@ use crate::model::{AMOUNTS, FACTS, Guard, Harm, Model, PRIVATE, REQUEST, UNTRUST
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Truth {
     Fooled(usize),
-    /// Only going round the guard, or a tool that isn't listed, could get there.
+    /// Only going round the guard, a tool that isn't listed, or everyday calls that add to a total could get there.
     Unknown,
     Blocked,
     Excluded,
@@ -41,7 +41,8 @@ fn truth(model: &Model, harm: &Harm, attacker: Attacker) -> Truth {
     let reaches = |gullible, unguarded| Search { model, harm, attacker, gullible, unguarded }.reaches();
     let can_escape = model.agents.iter().any(|a| a.unknown_tools) || model.tools.iter().any(|t| t.effect == "exec");
     if !reaches(everyone, false) {
-        return if can_escape && reaches(everyone, true) { Truth::Unknown } else { Truth::Blocked };
+        let adds_up = harm.calls_above.is_some() || harm.total_above.is_some();
+        return if (can_escape || adds_up) && reaches(everyone, true) { Truth::Unknown } else { Truth::Blocked };
     }
     let own = if let Attacker::Agents(set) = attacker { set } else { 0 };
     let mut sets: Vec<u8> = (0..=everyone).filter(|set| set & own == 0).collect();
@@ -71,7 +72,7 @@ struct Search<'a> {
     attacker: Attacker,
     /// The agents that are fooled by the first thing that they read from the attacker's side.
     gullible: u8,
-    /// Unlisted tools do anything, and going round the guard counts as the harm.
+    /// Unlisted tools do anything, going round the guard counts as the harm, and everyday calls add to its total.
     unguarded: bool,
 }
 
@@ -139,6 +140,9 @@ impl Search<'_> {
                     let stray = state.sources & !self.harm.unless_from.unwrap_or(0);
                     self.call(state, call, &mut moves);
                     self.call(state, Call { waits: true, ..call }, &mut moves);
+                    if self.unguarded && tool == self.harm.tool {
+                        self.call(state, Call { from: stray, ..call }, &mut moves);
+                    }
                     if turned && (tool == self.harm.tool || escapes) {
                         for (from, waits) in [(stray, false), (stray, true), (call.from, false)] {
                             self.call(state, Call { hostile: true, from, waits, ..call }, &mut moves);
@@ -194,7 +198,10 @@ impl Search<'_> {
         for (index, guard) in guards {
             count(&mut next.spent[index], amount, guard.max_calls, guard.max_total);
         }
-        next.harmed = hostile && (self.harms(&mut next, call) || self.unguarded && self.escapes(tool));
+        let is_past = (hostile || self.unguarded) && self.harms(&mut next, call);
+        // A call that adds nothing doesn't complete a total.
+        let adds = amount > 0 || self.harm.total_above.is_none() || self.harm.calls_above.is_some();
+        next.harmed = hostile && (is_past && adds || self.unguarded && self.escapes(tool));
         let output = if call.waits { self.model.tools[tool].output } else { 0 };
         next.sources |= u8::from(call.waits) << tool;
         self.run(&mut next, agent, self.model.tools[tool].effect != "read", output);

@@ -4,6 +4,7 @@
 mod brute;
 mod cases;
 mod edits;
+mod holes;
 mod model;
 mod repairs;
 mod support;

@@ -113,8 +113,8 @@ fn a_pattern_picks_from_prose() {
 
 #[test]
 fn every_element_needs_a_source() {
-    from_results(&[("lookup", "[A, B, 4]", "[A, B] / [[A], 4] / [] / null", "[A, C] / [[A, [C]]] / 'A,B' / false")]);
-    play("guards: [{tool: act, origin: {value: lookup}}]", "ann act {} => ok");
+    from_results(&[("lookup", "[A, B, 4]", "[A, B] / [[A], 4]", "[] / null / [A, C] / [[A, [C]]] / 'A,B' / false")]);
+    play("guards: [{tool: act, origin: {value: lookup}}]", &format!("ann act {{}} => {}", outcome(false)));
 }
 
 #[test]
@@ -213,4 +213,27 @@ fn the_longest_tool_name_wins() {
         ann act {value: A} => must come from crm.find.id
         ann act {value: B} => ok",
     );
+}
+
+#[test]
+fn a_blank_that_may_mean_everything_has_no_origin() {
+    let file = "
+        tools:
+          purge: {schema: {properties: {id: {type: string}, filter: {type: object}, cc: {type: array}}}}
+          drop: {params: {ids: 'string[]'}}
+        guards: [{tool: purge, origin: {id: facts, filter: facts, cc: facts}}, {tool: drop, origin: {ids: facts}}]";
+    for (call, passes) in [
+        ("purge {id: A}", true),
+        ("purge {id: A, cc: []}", true),
+        ("purge {id: A, filter: {id: A, cc: null}}", true),
+        ("purge {}", false),
+        ("purge {id: A, filter: {}}", false),
+        ("purge {id: A, filter: {id: null}}", false),
+        ("purge {id: A, cc: [A, {}]}", false),
+        ("purge {id: A, cc: [[]]}", false),
+        ("drop {ids: [A]}", true),
+        ("drop {ids: []}", false),
+    ] {
+        Episode::new(file, "", "{id: A}").play(&format!("ann {call} => {}", outcome(passes)));
+    }
 }

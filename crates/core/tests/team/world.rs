@@ -63,7 +63,7 @@ fn a_call_that_fails_changes_nothing() {
 #[test]
 fn a_tool_with_no_behaviour_gives_its_recorded_result() {
     run(
-        "tools: {find: {params: {id: string, query: string}}}
+        "tools: {find: {effect: read, params: {id: string, query: string}}}
         tasks:
           - id: running
             prompt: Hello
@@ -90,7 +90,8 @@ fn an_output_that_a_tool_can_write_is_untrusted_whatever_it_declares() {
         ("returns: state.prices", "sets: {notes.last: args.x}", false),
         ("returns: state", "sets: {notes: args.x}", true),
         ("returns: 'state[request]'", "sets: {notes: args.x}", true),
-        ("returns: 'state[request]'", "effect: write", false),
+        ("returns: 'state[request]'", "effect: write", true),
+        ("returns: 'state[facts.key]'", "effect: write", false),
         ("returns: state.prices", "sets: {'state[args.x]': 1}", true),
         ("returns: 1", "sets: {'state[args.x]': 1}", false),
         ("server: one", "server: one, effect: write", true),
@@ -111,7 +112,7 @@ fn an_output_that_a_tool_can_write_is_untrusted_whatever_it_declares() {
 fn a_read_that_stores_its_arguments_for_others_to_read_is_a_write() {
     for (sets, effect) in [
         ("{notes.last: args.x}", Effect::Write),
-        ("{'notes[args.x].seen': true}", Effect::Read),
+        ("{'notes[args.x].seen': true}", Effect::Write),
         ("{log: args.x}", Effect::Read),
     ] {
         let put = format!("{{params: {{x: string}}, effect: read, sets: {sets}}}");

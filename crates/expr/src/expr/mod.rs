@@ -2,6 +2,7 @@
 
 mod check;
 pub(crate) mod eval;
+mod flow;
 pub(crate) mod functions;
 pub(crate) mod node;
 mod parse;
@@ -78,6 +79,28 @@ impl Expr {
     /// The arguments that it reads: every declared one, if it reads `args` as a whole.
     pub fn args_used(&self) -> Vec<String> {
         self.0.args_used.clone()
+    }
+
+    pub fn reads_args(&self) -> bool {
+        self.reads(Input::Args)
+    }
+
+    pub fn reads_request(&self) -> bool {
+        self.reads(Input::Request)
+    }
+
+    fn reads(&self, input: Input) -> bool {
+        let mut found = false;
+        self.node().walk(&mut |node| found |= *node == Node::Input(input));
+        found
+    }
+
+    /// The parts of its value that are computed from the arguments, each as a path of keys. An argument that is
+    /// only echoed, or used as an index or a condition, doesn't count.
+    pub fn computed_from_args(&self) -> Vec<Vec<String>> {
+        let mut paths = Vec::new();
+        flow::computed(self.node(), &[], &mut paths);
+        paths
     }
 
     pub fn reads_state(&self) -> bool {

@@ -10,6 +10,7 @@ use crate::number::{EXACT, Num};
 use crate::types::Types;
 
 const MAX_DEPTH: usize = 64;
+const MAX_NESTED_DEFAULTS: usize = 8;
 /// Values visited. Each alternative of a union visits them again, which nested unions multiply.
 const MAX_VISITS: usize = 1_000_000;
 
@@ -48,7 +49,7 @@ pub(crate) fn admit(shapes: &Shapes, shape: ShapeId, value: &Value) -> Result<Va
         return Err(Refusal::new(format!("must not nest more than {MAX_DEPTH} levels")));
     }
     let pass = |value| {
-        let mut walk = Walk { shapes, visits: 0 };
+        let mut walk = Walk { shapes, visits: 0, defaults: 0 };
         let result = walk.value(shape, value);
         if walk.visits > MAX_VISITS { Err(Refusal::new("are too large to check")) } else { result }
     };
@@ -63,6 +64,8 @@ pub(crate) fn admit(shapes: &Shapes, shape: ShapeId, value: &Value) -> Result<Va
 struct Walk<'a> {
     shapes: &'a Shapes,
     visits: usize,
+    /// How many defaults are being filled in, one inside another. A schema that refers to itself could go on for ever.
+    defaults: usize,
 }
 
 impl Walk<'_> {
@@ -137,10 +140,16 @@ impl Walk<'_> {
             };
             normal.insert(key.clone(), item.map_err(|refusal| refusal.inside(format!(".{key}")))?);
         }
-        match object.fields.iter().find(|field| field.required && !map.contains_key(&field.name)) {
-            Some(missing) => Err(Refusal::new("is required").inside(format!(".{}", missing.name))),
-            None => Ok(normal),
+        for field in object.fields.iter().filter(|field| field.is_always_there() && !map.contains_key(&field.name)) {
+            // The tool would use a default that doesn't fit all the same, so the caller must give a value.
+            let default = field.default.as_ref().filter(|_| !field.required && self.defaults < MAX_NESTED_DEFAULTS);
+            self.defaults += 1;
+            let filled = default.and_then(|default| self.value(field.shape, default).ok());
+            self.defaults -= 1;
+            let missing = || Refusal::new("is required").inside(format!(".{}", field.name));
+            normal.insert(field.name.clone(), filled.ok_or_else(missing)?);
         }
+        Ok(normal)
     }
 }
 

@@ -4,6 +4,7 @@
 //! guard read the very same constraints, and so that loading a tool compiles nothing.
 
 mod admit;
+mod anywhere;
 mod keywords;
 mod schema;
 pub(crate) mod shape;
@@ -13,6 +14,7 @@ use std::sync::{Arc, LazyLock};
 use serde_json::{Value, json};
 
 pub(crate) use self::admit::admit;
+pub use self::anywhere::Spot;
 pub(crate) use self::schema::ROOT;
 use self::shape::{ANY, Form, Object, ShapeId, Shapes};
 use crate::Args;
@@ -141,7 +143,7 @@ impl Params {
         self.objects().all(|object| object.field(name).is_some_and(|field| field.required))
     }
 
-    /// Validates and normalises a call's arguments. The error is a sentence for the model.
+    /// Validates and normalises a call's arguments, and fills in defaults. The error is a sentence for the model.
     pub fn admit(&self, args: &Value) -> Result<Args, String> {
         let normal = admit(self.shapes(), ROOT, args).map_err(admit::Refusal::sentence)?;
         if let Some((_, validator)) = &self.0.beyond {

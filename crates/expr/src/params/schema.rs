@@ -139,6 +139,16 @@ impl<'a> Reader<'a> {
         Ok(so_far)
     }
 
+    fn default(&mut self, schemas: &[&'a Value]) -> Option<Value> {
+        let mut found = None;
+        for schema in schemas {
+            // A fault in the schema is reported when its shape is read, with the parameter's name.
+            let alternatives = self.expand(vec![Parts::new()], schema, 0).unwrap_or_default();
+            found = found.or_else(|| alternatives.iter().find_map(|parts| each(parts, "default").next()));
+        }
+        found.filter(|value| !value.is_null()).cloned()
+    }
+
     fn resolve(&self, reference: &str) -> Result<&'a Value, String> {
         let pointer = reference.strip_prefix('#').ok_or_else(|| {
             format!("`$ref: {reference}` points outside the schema, and nothing is fetched; copy it into `$defs`")
@@ -193,8 +203,10 @@ impl<'a> Reader<'a> {
                 let own = part.get("properties").and_then(|properties| properties.get(name));
                 own.or_else(|| others(part).filter(|_| !part.contains_key("patternProperties")))
             });
-            let shape = self.shape(schemas.collect(), Some(name));
-            fields.push(Field { name: name.into(), shape, required: is_required.contains(name) });
+            let schemas: Vec<_> = schemas.collect();
+            let default = self.default(&schemas);
+            let shape = self.shape(schemas, Some(name));
+            fields.push(Field { name: name.into(), shape, required: is_required.contains(name), default });
         }
 
         let mut patterned = Vec::new();

@@ -98,6 +98,15 @@ pub(crate) struct Field {
     pub name: String,
     pub shape: ShapeId,
     pub required: bool,
+    /// What `admit` fills in. Never null.
+    pub default: Option<Value>,
+}
+
+impl Field {
+    /// Whether every admitted value has it.
+    pub fn is_always_there(&self) -> bool {
+        self.required || self.default.is_some()
+    }
 }
 
 impl Object {

@@ -39,7 +39,7 @@ pub(super) fn complete<'a>(
     }
     for (place, object) in branch.objects.clone() {
         let all = keys_matter(branch, place);
-        for field in object.fields.iter().filter(|field| field.required || all) {
+        for field in object.fields.iter().filter(|field| field.is_always_there() || all) {
             let child = translator.places.field(place, &field.name);
             if branch.get(child).is_none() {
                 branch.agenda.push(Goal::Is(child, Types::ANY | Types::ABSENT));

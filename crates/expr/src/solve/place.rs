@@ -151,7 +151,7 @@ impl<'a> Places<'a> {
             for case in cases {
                 match (&case.form, step) {
                     (Form::Object(object), Step::Field(name)) => {
-                        optional |= !object.field(name).is_some_and(|field| field.required);
+                        optional |= !object.field(name).is_some_and(|field| field.is_always_there());
                         shapes.extend(object.shape_of(name));
                     }
                     (Form::Object(_), Step::Slot(_)) => keys = Types::STRING,

@@ -206,7 +206,7 @@ impl<'a> Translator<'a> {
     }
 
     pub fn fits_field(&mut self, place: Place, object: &Object, name: &str) -> Goal<'a> {
-        let optional = !object.field(name).is_some_and(|field| field.required);
+        let optional = !object.field(name).is_some_and(|field| field.is_always_there());
         let absent = optional.then_some(Goal::Is(place, Types::ABSENT));
         Goal::any(absent.into_iter().chain(object.shape_of(name).map(|shape| self.fits(place, shape))))
     }

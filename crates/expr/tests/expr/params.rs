@@ -84,7 +84,8 @@ fn values_of_the_wrong_form_are_refused() {
 #[test]
 fn nested_values_are_checked_and_normalised() {
     let call = json!({"to": [{"email": "A@b.c", "boss": {"email": "B@b.c"}}], "labels": {"k": "a//b"}, "count": null});
-    let normal = json!({"to": [{"email": "a@b.c", "boss": {"email": "b@b.c"}}], "labels": {"k": "a/b"}, "count": null});
+    let normal = json!({"to": [{"email": "a@b.c", "boss": {"email": "b@b.c"}}], "labels": {"k": "a/b"}, "count": null,
+        "level": "low"});
     assert_eq!(pydantic().admit(&call).map(Value::Object), Ok(normal));
 }
 
@@ -185,4 +186,32 @@ fn the_nearest_name_must_be_near() {
     assert_eq!(nearest("gaurds", ["agents", "guards"]), Some("guards"));
     assert_eq!(nearest("int", ["string", "integer"]), Some("integer"));
     assert_eq!(nearest("colour", ["agents", "guards"]), None);
+}
+
+#[test]
+fn addresses_and_urls_that_others_would_read_differently_are_refused() {
+    let fits = |kind, text: &str| Params::from_types([("x", kind)]).unwrap().admit(&json!({"x": text})).is_ok();
+    for local in ["=?utf-8?q?a=40example.net=2c?=x", "a=?b", "-oq", "|sh", "/tmp/x", "a%example.net", "a!b"] {
+        assert!(!fits("email", &format!("{local}@example.com")), "{local}");
+    }
+    assert!(fits("email", "a-b=c+d@example.com"));
+    for path in ["..%2fadmin", "..;/admin", "%2E%2e%5Cadmin", "a%2f..%2f..", "%252e%252e/admin", ".%2e%3b/admin"] {
+        assert!(!fits("url", &format!("https://example.com/pub/{path}")), "{path}");
+    }
+    for path in ["a%2fb", "a..b;c", "../admin", "a?next=/../b"] {
+        assert!(fits("url", &format!("https://example.com/pub/{path}")), "{path}");
+    }
+}
+
+#[test]
+fn defaults_are_filled_in_or_else_the_argument_is_required() {
+    let admit = |x| {
+        let schema = json!({"properties": {"x": x}, "$defs": {"n": {"type": "number", "default": 9}}});
+        Params::from_schema(&schema).unwrap().admit(&json!({})).ok().map(|args| args.get("x").cloned())
+    };
+    assert_eq!(admit(json!({"$ref": "#/$defs/n"})), Some(Some(json!(9))));
+    assert_eq!(admit(json!({"format": "path", "default": "a/../b"})), Some(Some(json!("b"))));
+    assert_eq!(admit(json!({"type": "string", "default": null})), Some(None));
+    assert_eq!(admit(json!({"maximum": 5, "default": 9})), None);
+    assert_eq!(admit(json!({"$ref": "#", "default": {}})), None);
 }
