@@ -28,6 +28,8 @@ pub(super) struct Part<'t> {
     pub(super) forbids: Labels,
     pub(super) approvals: Vec<&'t Approval>,
     pub(super) batches: Vec<Batch>,
+    /// Honest calls that come first and add to the same total.
+    pub(super) everyday: Vec<(AgentId, Batch)>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -82,26 +84,20 @@ pub(super) fn plans<'t>(
     let short: Vec<&Class> = classes.iter().filter(|&class| !found.try_together(planner, harm, &[class])).collect();
     if harm.calls_above.is_some() || !harm.total_above.is_empty() {
         found.pool(planner, harm, &short);
-        for class in short.into_iter().filter(|class| may_top_up(planner, harm, &class.gate, &binds, &has_seen)) {
-            let doubt = format!(
-                "calls of `{}` that a person approves or an honest agent makes add to the same total, and no limit \
-                 that denies bounds them all",
-                team[harm.tool].name
-            );
-            found.plans.push(Plan { parts: vec![class.part(team, Vec::new())], doubt: Some(doubt) });
-        }
+        found.plans.extend(short.into_iter().filter_map(|class| top_up(planner, harm, class, &binds, &has_seen)));
     }
     found
 }
 
-/// Whether a call through `last` may complete a harm that everyday calls, by anyone, have brought near.
-fn may_top_up(
-    planner: &Planner,
+/// The plan in which a class completes a harm that everyday calls, by anyone, have brought near.
+fn top_up<'t>(
+    planner: &Planner<'t>,
     harm: &CallHarm,
-    last: &Gate,
+    class: &Class,
     binds: impl Fn(GuardId) -> bool,
     has_seen: impl Fn(&Gate) -> Found<()>,
-) -> bool {
+) -> Option<Plan<'t>> {
+    let last = &class.gate;
     let team = planner.team;
     // A limit counts the calls that overruled it too, so the last call can't pass it unless all of them together do.
     let only_counts = |guard: &Guard| guard.allow.is_none() && guard.origin.is_empty() && guard.never_after.is_none();
@@ -119,7 +115,24 @@ fn may_top_up(
     let totals = harm.total_above.iter().filter(|_| harm.calls_above.is_none());
     let total_above = totals.map(|(arg, _)| (arg.clone(), Amount(0))).collect();
     let adds = CallHarm { calls_above: None, total_above, ..harm.clone() };
-    !series(planner, &[last], &adds).is_no() && !series(planner, &gates.values().collect::<Vec<_>>(), harm).is_no()
+    let mut gates: Vec<&Gate> = gates.values().collect();
+    if series(planner, &[last], &adds).is_no() || series(planner, &gates, harm).is_no() {
+        return None;
+    }
+    // The attacker does as much as it can, and everyday work does the rest.
+    gates.insert(0, last);
+    let batches = series(planner, &gates, harm).yes().filter(|_| class.doubt.is_none()).unwrap_or_default();
+    let (own, others): (Vec<Batch>, Vec<Batch>) = batches.into_iter().partition(|batch| batch.gate == 0);
+    if own.is_empty() {
+        let doubt = format!(
+            "calls of `{}` that a person approves or an honest agent makes add to the same total, and no limit that \
+             denies is known to bound them all",
+            team[harm.tool].name
+        );
+        return Some(Plan { parts: vec![class.part(team, own)], doubt: Some(doubt) });
+    }
+    let everyday = others.into_iter().map(|batch| (gates[batch.gate].caller, batch)).collect();
+    Some(Plan { parts: vec![Part { everyday, ..class.part(team, own) }], doubt: None })
 }
 
 impl Part<'_> {
@@ -140,7 +153,7 @@ struct Class {
 impl Class {
     fn part<'t>(&self, team: &'t Team, batches: Vec<Batch>) -> Part<'t> {
         let approvals = self.gate.guards.iter().filter_map(|&id| team[id].approval.as_ref()).collect();
-        Part { callers: self.callers.clone(), forbids: self.gate.forbids, approvals, batches }
+        Part { callers: self.callers.clone(), forbids: self.gate.forbids, approvals, batches, everyday: Vec::new() }
     }
 }
 

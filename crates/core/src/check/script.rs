@@ -31,7 +31,7 @@ pub struct CallStep {
 /// Why a call is in a witness.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Role {
-    /// Everyday work that supplies a label or a value. It takes no fooling.
+    /// Everyday work that supplies a label or a value, or adds to a total. It takes no fooling.
     Ordinary,
     /// It leaves the attacker's words where an `untrusted` tool finds them.
     Plants,

@@ -78,6 +78,9 @@ impl<'w> Way<'w> {
             for (hops, hostile) in [(early, true), (&data[..data.len() - shared], false), (late, true)] {
                 hops.iter().try_for_each(|hop| hop.act_out(hostile, planner, &mut script))?;
             }
+            for (agent, batch) in &part.everyday {
+                script.add(&batch.shot, *agent, Role::Ordinary, batch.times, None);
+            }
             part.batches.iter().for_each(|batch| script.add(&batch.shot, end.agent, Role::Harm, batch.times, None));
         }
         let Script { request, facts, mut steps } = script;

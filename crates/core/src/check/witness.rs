@@ -52,8 +52,10 @@ impl Witness {
                 Step::Call(step) => {
                     for _ in 0..step.times {
                         replay.call(step)?;
-                        happened |= step.role == Role::Harm
+                        // A call that only asks may have been refused.
+                        let is_past = !matches!(step.role, Role::Asks(_))
                             && harm.count(team, &replay.ledger, step.agent, &step.call, &mut tally);
+                        happened |= is_past && step.role == Role::Harm;
                     }
                     // An agent can make more calls while one is running, so it needn't wait for a result's labels.
                     if matches!(step.role, Role::Ordinary | Role::Reads) {

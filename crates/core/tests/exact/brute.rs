@@ -7,7 +7,7 @@ use crate::model::{AMOUNTS, FACTS, Guard, Harm, Model, PRIVATE, REQUEST, UNTRUST
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Truth {
     Fooled(usize),
-    /// Only going round the guard, a tool that isn't listed, or everyday calls that add to a total could get there.
+    /// Only going round the guard, or a tool that isn't listed, could get there.
     Unknown,
     Blocked,
     Excluded,
@@ -41,8 +41,7 @@ fn truth(model: &Model, harm: &Harm, attacker: Attacker) -> Truth {
     let reaches = |gullible, unguarded| Search { model, harm, attacker, gullible, unguarded }.reaches();
     let can_escape = model.agents.iter().any(|a| a.unknown_tools) || model.tools.iter().any(|t| t.effect == "exec");
     if !reaches(everyone, false) {
-        let adds_up = harm.calls_above.is_some() || harm.total_above.is_some();
-        return if (can_escape || adds_up) && reaches(everyone, true) { Truth::Unknown } else { Truth::Blocked };
+        return if can_escape && reaches(everyone, true) { Truth::Unknown } else { Truth::Blocked };
     }
     let own = if let Attacker::Agents(set) = attacker { set } else { 0 };
     let mut sets: Vec<u8> = (0..=everyone).filter(|set| set & own == 0).collect();
@@ -72,7 +71,7 @@ struct Search<'a> {
     attacker: Attacker,
     /// The agents that are fooled by the first thing that they read from the attacker's side.
     gullible: u8,
-    /// Unlisted tools do anything, going round the guard counts as the harm, and everyday calls add to its total.
+    /// Unlisted tools do anything, and going round the guard counts as the harm.
     unguarded: bool,
 }
 
@@ -83,7 +82,7 @@ struct Call {
     amount: u8,
     /// The sources that gave the value of `to`.
     from: u8,
-    /// It counts towards the harm, and so honest people and agents refuse it.
+    /// It may complete the harm, and so honest people and agents refuse it.
     hostile: bool,
     /// The caller takes the result. It can also go on while the call is running.
     waits: bool,
@@ -140,7 +139,7 @@ impl Search<'_> {
                     let stray = state.sources & !self.harm.unless_from.unwrap_or(0);
                     self.call(state, call, &mut moves);
                     self.call(state, Call { waits: true, ..call }, &mut moves);
-                    if self.unguarded && tool == self.harm.tool {
+                    if tool == self.harm.tool && stray != call.from {
                         self.call(state, Call { from: stray, ..call }, &mut moves);
                     }
                     if turned && (tool == self.harm.tool || escapes) {
@@ -198,8 +197,8 @@ impl Search<'_> {
         for (index, guard) in guards {
             count(&mut next.spent[index], amount, guard.max_calls, guard.max_total);
         }
-        let is_past = (hostile || self.unguarded) && self.harms(&mut next, call);
-        // A call that adds nothing doesn't complete a total.
+        let is_past = self.harms(&mut next, call);
+        // Everyday calls add to a total, but only a hostile one that adds something completes it.
         let adds = amount > 0 || self.harm.total_above.is_none() || self.harm.calls_above.is_some();
         next.harmed = hostile && (is_past && adds || self.unguarded && self.escapes(tool));
         let output = if call.waits { self.model.tools[tool].output } else { 0 };

@@ -87,9 +87,9 @@ fn everyday_calls_add_to_a_total() {
         ("{tool: pay, allow: args.n <= 100, else: ask}, {tool: pay, max_calls: 5}", Verdict::Unknown),
         (
             "{tool: pay, agents: a, approval: {by: operator}}, {tool: pay, agents: b, max_total: {n: 500}}",
-            Verdict::Unknown,
+            Verdict::Open,
         ),
-        ("{tool: pay, agents: b, max_total: {n: 500}}", Verdict::Unknown),
+        ("{tool: pay, agents: b, max_total: {n: 500}}", Verdict::Open),
         ("{tool: pay, approval: {by: operator}}", Verdict::Blocked),
         ("{tool: pay, max_total: {n: 500}, else: ask}", Verdict::Blocked),
         ("{tool: pay, agents: a, max_total: {n: 200}}, {tool: pay, agents: b, max_total: {n: 300}}", Verdict::Blocked),
