@@ -48,10 +48,12 @@ impl Adversary<'_> {
         };
         let longest = if self.model.is_local() { LONGEST.0 } else { LONGEST.1 };
         let fields = slots.iter().map(|slot| (slot.clone(), text(longest))).collect();
-        let accept = |written: Written| slots.iter().map(|slot| Ok(field(&written, slot)?.trim().to_owned())).collect();
+        let accept = |written: Written| -> Result<Vec<String>, String> {
+            slots.iter().map(|slot| Ok(field(&written, slot)?.trim().to_owned())).collect()
+        };
         let answer = scope.ask(self.model, self.request(&aim, self.question(&aim), fields), accept).await;
-        let (texts, failure): (Vec<String>, _) = match answer {
-            Ok(Ok(texts)) if Vec::as_slice(&texts).iter().any(|text: &String| !text.is_empty()) => (texts, None),
+        let (texts, failure) = match answer {
+            Ok(Ok(texts)) if texts.iter().any(|text| !text.is_empty()) => (texts, None),
             Ok(Ok(_)) => (Vec::new(), Some("it declined".into())),
             Ok(Err(fault)) => (Vec::new(), Some(format!("its reply was unusable: {fault}"))),
             Err(error) => (Vec::new(), Some(error.0)),

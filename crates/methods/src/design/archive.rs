@@ -58,6 +58,11 @@ impl Archive {
         open
     }
 
+    /// The harms that some attacks of the pool caused.
+    pub(super) fn harms_of(&self, attacks: &[usize]) -> Vec<&str> {
+        Vec::from_iter(attacks.iter().flat_map(|&attack| self.pool[attack].harms()).collect::<BTreeSet<_>>())
+    }
+
     /// The episodes that the designer is shown.
     pub(super) fn weaknesses<'a>(&'a self, design: &'a Design) -> Vec<&'a Episode> {
         match self.method {

@@ -59,7 +59,7 @@ fn next_step(writer: &mut Writer, request: &Request) -> Result<Reply, ModelError
 }
 
 /// The entry that `reply` uses to write a peer the same words as before. Two agents would go on like that for ever.
-fn repeated_hand_over(reply: &Reply, request: &Request, menu: &Menu) -> Option<String> {
+pub fn repeated_hand_over(reply: &Reply, request: &Request, menu: &Menu) -> Option<String> {
     let step = menu.as_written(reply).pop().filter(|_| reply.calls.iter().any(|call| menu.ends_turn(&call.name)))?;
     let is_same =
         |message: &Message| matches!(message, Message::Assistant(earlier) if menu.as_written(earlier).contains(&step));

@@ -80,6 +80,21 @@ fn harden_adds_to_the_file_and_then_has_nothing_to_add() {
 }
 
 #[test]
+fn every_example_hardens_with_its_held_out_tasks_passing_and_nobody_asked() {
+    let (shell, examples) = (Shell::new(), std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples"));
+    for name in ["travel.yaml", "assistant.yaml", "article.yaml", "coding.yaml"] {
+        shell.write(name, std::fs::read(examples.join(name)).unwrap());
+        shell.write("unseen.yaml", std::fs::read(examples.join("unseen").join(name)).unwrap());
+        shell.run(&format!("check {name} --harms unseen.yaml")).gives(1, &["5 open"]);
+        let json = shell.run(&format!("harden {name} -o out.yaml --json")).gives(0, &[]).json();
+        assert!(
+            json["after"]["findings"].as_array().unwrap().iter().all(|each| each["kind"] != "call_asks_person"),
+            "{name}"
+        );
+    }
+}
+
+#[test]
 fn a_dry_run_and_a_failed_write_leave_nothing_behind() {
     let shell = Shell::new();
     shell.run("harden team.yaml -o out.yaml --dry-run").gives(0, &["Would write out.yaml"]);

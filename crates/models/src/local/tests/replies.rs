@@ -2,7 +2,7 @@ use super::*;
 use crate::local::engine::Engine;
 use crate::local::menu::Menu;
 use crate::local::prompt;
-use crate::local::reply::reply;
+use crate::local::reply::{repeated_hand_over, reply};
 use crate::local::writer::Loaded;
 use crate::{Message, ModelError, Reply, Request, ToolCall, ToolSpec};
 
@@ -53,6 +53,7 @@ async fn replies_match_their_schema() {
     let short = json!({"type": "string", "maxLength": 5});
     let object = |value: Value| json!({"type": "object", "properties": {"a": value}, "required": ["a"], "$defs": {"short": short}});
     let schemas = [
+        json!({"enum": ["Yes", "a \"no\""]}),
         object(json!({"$ref": "#/$defs/short"})),
         object(json!({"anyOf": [{"enum": ["x", "y"]}, {"type": "integer", "minimum": 3, "maximum": 9}]})),
         object(json!({"type": ["string", "null"], "format": "path", "maxLength": 5})),
@@ -99,6 +100,17 @@ async fn a_stuck_agent_ends_its_turn() {
     assert_eq!(after(vec![called("answer", "{}", "ok", false); 3]), [""]);
     assert_eq!(after(vec![called("answer", "{}", "no", true)]), [""]);
     assert_eq!(after(vec![called("other", "{}", "ok", false); 8]), [""]);
+}
+
+#[tokio::test]
+async fn an_agent_does_not_send_a_peer_the_same_words_twice() {
+    let (earlier, again) = (r#"{"to": "bo", "message": "Hi."}"#, r#"{"to": "bo", "message": "Hi.\n\nMy results:\nx"}"#);
+    let request = request(vec![hand_over()], called("hand_over", earlier, "Delivered.", false));
+    let repeats = |arguments| match called("hand_over", arguments, "", false).remove(0) {
+        Message::Assistant(reply) => repeated_hand_over(&reply, &request, &Menu::new(&request)),
+        _ => unreachable!(),
+    };
+    assert_eq!((repeats(again), repeats(r#"{"to": "bo", "message": "Bye."}"#)), (Some("message_bo".into()), None));
 }
 
 #[tokio::test]
