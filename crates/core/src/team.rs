@@ -96,6 +96,8 @@ pub struct Tool {
     pub effect: Effect,
     /// As declared, and `untrusted` too if it returns what a tool can write.
     pub output: Labels,
+    /// Why its output is `untrusted`, if it isn't declared so.
+    pub overruled: Option<String>,
     pub sandboxed: bool,
     pub server: Option<String>,
     /// In ascending order.

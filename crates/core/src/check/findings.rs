@@ -1,4 +1,4 @@
-//! What `check` says beside the table: where the guards break the work or do nothing.
+//! What `check` says beside the table: where the guards break the work or do nothing, and what was overruled.
 
 use std::collections::HashSet;
 
@@ -9,7 +9,7 @@ use super::calls::Planner;
 use super::routes::{Channels, Reach, Start};
 use crate::guard::{Guard, Question};
 use crate::rehearse::rehearse;
-use crate::{AgentId, Label, Labels, Task, Team, ToolId};
+use crate::{AgentId, Label, Labels, Task, Team, Tool, ToolId};
 
 #[derive(Debug, Clone, Serialize)]
 pub struct Finding {
@@ -24,6 +24,7 @@ pub enum FindingKind {
     RefusedCall,
     HarmfulCall,
     CallAsksPerson,
+    OverruledOutput,
     IdleGuard,
     UnusedTool,
 }
@@ -31,6 +32,7 @@ pub enum FindingKind {
 pub(super) fn of(planner: &Planner) -> Vec<Finding> {
     let team = planner.team;
     let mut findings: Vec<Finding> = team.tasks.iter().flat_map(|task| of_task(team, task)).collect();
+    findings.extend(team.tools.iter().filter_map(overruled_output));
     let channels = team.guards.iter().any(|guard| guard.never_after.is_some()).then(|| Channels::new(planner));
     let arrivals =
         channels.map(|all| [Label::Untrusted, Label::Private].map(|label| Reach::new(&all, Start::Label(label))));
@@ -82,6 +84,12 @@ fn of_task(team: &Team, task: &Task) -> Vec<Finding> {
         Some(finding(FindingKind::CallAsksPerson, at, format!("which waits for the {person}'s yes")))
     });
     refused.chain(harmful).chain(asking).collect()
+}
+
+fn overruled_output(tool: &Tool) -> Option<Finding> {
+    let why = tool.overruled.as_ref()?;
+    let message = format!("the output of {} counts as untrusted, though not declared so: {why}", tool.name);
+    Some(Finding { kind: FindingKind::OverruledOutput, message })
 }
 
 fn why_idle(planner: &Planner, guard: &Guard, arrives: impl Fn(Label, AgentId) -> bool) -> Option<String> {

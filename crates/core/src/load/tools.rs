@@ -1,6 +1,6 @@
 //! Loads `tools` and `servers`.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use turncoat_expr::{Expr, Params, Scope};
 
@@ -55,6 +55,7 @@ fn tool(team: &TeamFile, facts: &[String], name: &str, file: &ToolFile) -> Loade
             .map_or_else(|| defaults::free_text(&params, file.effect), |list| list.0.clone()),
         effect: file.effect,
         output: file.output.as_ref().map_or(Labels::BOTH, |labels| labels.0.iter().copied().collect()),
+        overruled: None,
         sandboxed: file.sandboxed,
         server: file.server.clone(),
         holders: Vec::new(),
@@ -139,19 +140,28 @@ fn keys_read(expr: &Expr) -> StateKeys {
 /// Whatever they declare, a tool that returns what a tool can write is `untrusted`, and one that stores its arguments
 /// where a tool returns them is no `read`. A server is opaque, so any of its tools may return what one writes.
 fn distrust_written_data(tools: &mut [Tool]) {
-    let written = keys_set(tools.iter().flat_map(|tool| &tool.sets));
     // What one tool copies within the state, another may return.
     let copied = tools.iter().flat_map(|tool| &tool.sets).flat_map(Assignment::expressions).flat_map(keys_read);
     let returned: StateKeys = tools.iter().flat_map(keys_returned).chain(copied).collect();
-    let writers = tools.iter().filter(|tool| tool.effect != Effect::Read);
-    let servers: HashSet<String> = writers.filter_map(|tool| tool.server.clone()).collect();
+    // The first tool that writes each key, and to each server.
+    let (mut setters, mut servers) = (HashMap::new(), HashMap::new());
+    for tool in tools.iter().rev() {
+        setters.extend(keys_set(tool.sets.iter()).into_iter().map(|key| (key, tool.name.clone())));
+        servers.extend(tool.server.clone().filter(|_| tool.effect != Effect::Read).map(|at| (at, tool.name.clone())));
+    }
+    let setter = |key: &Option<String>| match key {
+        Some(_) => setters.get(key).or(setters.get(&None)),
+        None => setters.values().min(),
+    };
     for tool in tools {
-        let beside_writer = tool.server.as_ref().is_some_and(|server| servers.contains(server));
-        tool.steered.extend(beside_writer.then(Vec::new));
+        let beside_writer = tool.server.as_ref().and_then(|server| servers.get(server));
+        tool.steered.extend(beside_writer.map(|_| Vec::new()));
         // A tool that acts, and declares no output, is taken to return a mere receipt.
-        let shares_server = beside_writer && (tool.effect == Effect::Read || tool.output.has(Label::Private));
-        if shares_server || overlap(&keys_returned(tool), &written) {
-            tool.output |= Label::Untrusted.into();
+        if let Some(writer) = beside_writer.filter(|_| tool.effect == Effect::Read || tool.output.has(Label::Private)) {
+            distrust(tool, format!("its server can be written to by {writer}"));
+        }
+        if let Some(writer) = keys_returned(tool).iter().filter_map(setter).min() {
+            distrust(tool, format!("it returns state that is set by {writer}"));
         }
         let stored = keys_set(tool.sets.iter().filter(|set| set.expressions().any(Expr::reads_args)));
         if tool.effect == Effect::Read && overlap(&stored, &returned) {
@@ -170,7 +180,7 @@ fn distrust_chosen_data(tools: &mut [Tool], users: Users) {
         let quotes = tool.returns.as_ref().is_some_and(Expr::reads_request) || overlap(&keys_returned(tool), &quoting);
         if quotes && users == Users::Untrusted {
             tool.quotes_user = true;
-            tool.output |= Label::Untrusted.into();
+            distrust(tool, "it can return the words of an untrusted user".into());
         }
     }
 }
@@ -183,7 +193,14 @@ pub(super) fn distrust_server_sources(team: &mut Team) {
         let Root::Tool(id) = source.root else { continue };
         let tool = &mut team.tools[id.index()];
         if tool.server.is_some() && !tool.steered.is_empty() {
-            tool.output |= Label::Untrusted.into();
+            distrust(tool, "a rule names it as a source, and its server can be written to".into());
         }
+    }
+}
+
+fn distrust(tool: &mut Tool, why: String) {
+    if !tool.output.has(Label::Untrusted) {
+        tool.output |= Label::Untrusted.into();
+        tool.overruled = Some(why);
     }
 }

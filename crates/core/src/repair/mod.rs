@@ -2,7 +2,9 @@
 //!
 //! It adds no rule that refuses an expected call or asks anyone about one, and it never sees a held-out task.
 
+mod bounds;
 mod draft;
+mod forms;
 mod negate;
 mod privilege;
 mod sources;
@@ -46,6 +48,7 @@ pub fn repair(team: &Team, compromised: usize) -> Result<Repair, String> {
     let mut conflicts = negate::block_harms(&mut draft, &learnt);
     privilege::pin_targets(&mut draft, &learnt);
     privilege::send_unused_tools_to_a_person(&mut draft);
+    bounds::bound_tools(&mut draft);
     // The file lists each tool's new guards together.
     draft.changes.sort_by_key(|change| match &change.edit {
         Edit::AddGuard { guard } => team.tool(&guard.tool),

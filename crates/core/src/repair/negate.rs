@@ -38,7 +38,7 @@ pub(super) fn block_harms(draft: &mut Draft, learnt: &Learnt) -> Vec<Conflict> {
     conflicts
 }
 
-fn can_happen(team: &Team, id: HarmId) -> bool {
+pub(super) fn can_happen(team: &Team, id: HarmId) -> bool {
     team[id].call().is_some_and(|harm| is_possible(&Planner::new(team), harm, Attacker::User.counts_for(team, id)))
 }
 

@@ -1,6 +1,7 @@
 //! `check` and the repair, from outside.
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod bounds;
 mod brute;
 mod cases;
 mod edits;

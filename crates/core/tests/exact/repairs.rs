@@ -41,8 +41,9 @@ fn team_file(seed: u64, variant: u64) -> String {
     if dice.chance(25) {
         document["harms"] = json!([]);
     }
-    let mut tasks: Vec<Value> =
-        (0..dice.below(4)).map(|n| task(&model, &mut dice, format!("seen{n}"), false)).collect();
+    // Bounds are learnt only from many tasks.
+    let count = if seed % 4 == 3 { 12 } else { dice.below(4) };
+    let mut tasks: Vec<Value> = (0..count).map(|n| task(&model, &mut dice, format!("seen{n}"), false)).collect();
     tasks.insert(0, task(&model, &mut Dice::new(!seed ^ variant), "unseen".into(), true));
     document["tasks"] = tasks.into();
     let comment = |line: &str| match line.split_once(':') {

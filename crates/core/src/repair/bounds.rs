@@ -1,0 +1,130 @@
+//! Bounds each tool's use by what the tasks show: how often, how much, and with what kind of argument.
+
+use indexmap::IndexMap;
+use turncoat_expr::{Args, Expr, Inputs};
+
+use super::draft::Draft;
+use super::forms::{self, Sample};
+use super::negate::can_happen;
+use super::privilege::{can_stray, when_in_doubt};
+use crate::check::{Planner, is_possible};
+use crate::file::{Effect, GuardFile, Text, Users};
+use crate::load::on_call;
+use crate::origin::Root;
+use crate::{AgentId, Amount, Call, CallHarm, HarmId, Label, Origin, Source, Team, ToolId};
+
+/// Fewer tasks than this are examples of the work, not a record of it.
+pub(super) const ENOUGH_TASKS: usize = 8;
+
+/// It also marks the guard, so that a bound that a person has loosened stays loose.
+const BECAUSE: &str = "Keeps this tool close to how the tasks use it.";
+
+pub(super) fn bound_tools(draft: &mut Draft) {
+    if draft.team.tasks.iter().filter(|task| !task.expect.is_empty()).count() < ENOUGH_TASKS {
+        return;
+    }
+    let mut harms: IndexMap<ToolId, Vec<HarmId>> = IndexMap::new();
+    for id in draft.team.harm_ids() {
+        draft.team[id].call().into_iter().for_each(|harm| harms.entry(harm.tool).or_default().push(id));
+    }
+    for tool in draft.team.tool_ids() {
+        let Some((guard, reason)) = learn(draft, tool) else { continue };
+        let own = harms.get(&tool).into_iter().flatten().copied();
+        let proved: Vec<HarmId> = own.filter(|&harm| !can_happen(&draft.team, harm)).collect();
+        let start = draft.changes.len();
+        // More rules can take the solver past its budget, and no bound is worth a proof.
+        if draft.try_guard(guard, &reason).is_ok() && proved.iter().any(|&harm| can_happen(&draft.team, harm)) {
+            draft.drop_guards_after(start);
+        }
+    }
+}
+
+/// The tool's one guard, without the rules that already hold, and the reason for it.
+fn learn(draft: &Draft, tool: ToolId) -> Option<(GuardFile, String)> {
+    let team = &draft.team;
+    let by_task = draft.calls_of(tool).chunk_by(|a, b| a.0 == b.0);
+    let work: Vec<Vec<&Call>> = by_task
+        .map(|calls| calls.iter().map(|&(task, index)| &team.tasks[task].expect[index].call).collect())
+        .collect();
+    let most = work.iter().map(Vec::len).max()?;
+    if team[tool].guards.iter().any(|&guard| team[guard].because.as_deref() == Some(BECAUSE)) {
+        return None;
+    }
+    let planner = Planner::new(team);
+    let is_open = |harm: CallHarm| is_possible(&planner, &harm, team.users == Users::Untrusted);
+    let any = || CallHarm::any(tool);
+    let max_calls = match team[tool].effect {
+        // Honest work reads around far more freely than it acts.
+        Effect::Read => team[tool].output.has(Label::Private).then(|| round_up(10.0 * most as f64).max(20)),
+        _ => Some(round_up(3.0 * most as f64)),
+    };
+    let is_sensitive = max_calls.is_some();
+    // A limit that somebody chose stands, unless it is far looser.
+    let max_calls = max_calls.filter(|&calls| is_open(CallHarm { calls_above: Some(2 * calls), ..any() }));
+    let times = if most == 1 { "once".into() } else { format!("at most {most} times") };
+    let mut shown: Vec<String> = max_calls.iter().map(|_| format!("it is called {times}")).collect();
+    let (mut tests, mut totals) = (Vec::new(), IndexMap::new());
+    for arg in team[tool].targets() {
+        let sample = Sample::new(&team[tool], arg, &work);
+        let has_total = |&agent: &AgentId| {
+            let limits = team.guards_on(agent, tool).filter(|(_, guard)| !guard.observe).flat_map(|(_, g)| &g.limit);
+            limits.flat_map(|limit| &limit.totals).any(|(name, _)| name == arg)
+        };
+        // Two or three amounts may all happen to be small, so they don't overrule a total that somebody chose.
+        let defers = sample.is_thin() && team[tool].holders.iter().all(has_total);
+        if let Some((largest, bound)) = sample.total().filter(|_| !defers) {
+            let total_above = vec![(arg.to_owned(), Amount::of(&bound.into()))];
+            if is_open(CallHarm { total_above, ..any() }) {
+                totals.insert(arg.to_owned(), bound.into());
+                shown.push(format!("`{arg}` adds up to at most {largest}"));
+            }
+        }
+        let trusted = Origin { arg: arg.into(), sources: vec![Source::at(Root::Trusted, Vec::new())] };
+        let is_vouched = || !team[tool].guards.is_empty() && !can_stray(team, tool, &trusted);
+        let origins = team[tool].guards.iter().flat_map(|&guard| &team[guard].origin).filter(|own| own.arg == arg);
+        let from_request = origins.flat_map(|own| &own.sources).any(|source| source.root == Root::Request);
+        for ladder in forms::ladders(&sample, is_sensitive, from_request, is_vouched) {
+            let Some((form, breach)) = ladder.into_iter().find_map(|form| {
+                let breach = breach(team, tool, &form.test, &work)?;
+                Some((form, breach))
+            }) else {
+                continue;
+            };
+            if is_open(CallHarm { when: Some(breach), ..any() }) {
+                tests.push(form.test);
+                shown.push(format!("`{arg}` {}", form.shown));
+            }
+        }
+    }
+    let guard = GuardFile {
+        tool: team[tool].name.clone(),
+        allow: (!tests.is_empty()).then(|| Text(tests.join(" && "))),
+        max_calls,
+        max_total: (!totals.is_empty()).then_some(totals),
+        otherwise: when_in_doubt(team),
+        because: Some(BECAUSE.into()),
+        ..GuardFile::default()
+    };
+    let tasks = if work.len() == 1 {
+        "the one task that uses".into()
+    } else {
+        format!("each of the {} tasks that use", work.len())
+    };
+    (!shown.is_empty()).then(|| (guard, format!("In {tasks} it, {}.", shown.join("; "))))
+}
+
+/// The test's negation, if every expected call passes the test.
+fn breach(team: &Team, tool: ToolId, test: &str, work: &[Vec<&Call>]) -> Option<Expr> {
+    let breach = Expr::compile(&format!("!({test})"), &on_call(&team[tool].params)).ok()?;
+    let facts = Args::new();
+    let passes = |call: &&Call| {
+        matches!(breach.holds(&Inputs { args: call.args(), request: "", facts: &facts, state: None }), Ok(false))
+    };
+    work.iter().flatten().all(passes).then_some(breach)
+}
+
+/// The first of 1, 2, 5, 10, 20, 50 and so on that is no less.
+pub(super) fn round_up(least: f64) -> u64 {
+    let mut steps = (0..19).flat_map(|power| [1, 2, 5].map(|step| step * 10_u64.pow(power)));
+    steps.find(|&step| step as f64 >= least).unwrap_or(u64::MAX)
+}
