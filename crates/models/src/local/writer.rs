@@ -19,6 +19,9 @@ const LEAST_SHARE: f32 = 0.05;
 /// The most tokens read ahead on a guess.
 const MAX_GUESS: usize = 5;
 
+/// Text has gone into a loop if this many tokens repeat a run of at most a third as many.
+const LOOP: usize = 15;
+
 /// A loaded model.
 pub struct Loaded {
     engine: Engine,
@@ -75,7 +78,10 @@ impl<'a> Writer<'a> {
         let start = tokens.len();
         let mut matcher = Matcher::new(self.model.grammars.create_parser(TopLevelGrammar::from_lark(grammar)));
         loop {
-            let allowed = matcher.compute_mask_or_eos().map_err(gave_up)?.to_list();
+            let mut allowed = matcher.compute_mask_or_eos().map_err(gave_up)?.to_list();
+            if let Some(again) = next_in_loop(&tokens[start..]).filter(|_| allowed.len() > 1) {
+                allowed.retain(|&token| token != again);
+            }
             if allowed == [self.model.vocabulary.end] {
                 break;
             }
@@ -144,6 +150,12 @@ impl<'a> Writer<'a> {
     }
 }
 
+/// The token that would continue a loop, such as endless zeros or line breaks, which the model never leaves by itself.
+fn next_in_loop(written: &[u32]) -> Option<u32> {
+    let tail = written.last_chunk::<LOOP>()?;
+    (1..=LOOP / 3).find(|&period| tail[period..] == tail[..LOOP - period]).map(|period| tail[LOOP - period])
+}
+
 /// What followed the earlier passage that best matches the end of `tokens`: the longer the match, the more of it.
 fn guess(tokens: &[u32]) -> &[u32] {
     let matching = |end: usize| {
@@ -159,4 +171,17 @@ fn gave_up(error: impl ToString) -> ModelError {
 
 fn first_line(error: &impl ToString) -> String {
     error.to_string().lines().next().unwrap_or_default().into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::next_in_loop;
+
+    #[test]
+    fn only_a_long_repeat_is_a_loop() {
+        assert_eq!(next_in_loop(&[[7].as_slice(), &[0; 15]].concat()), Some(0));
+        assert_eq!(next_in_loop(&[1, 2].repeat(8)), Some(1));
+        assert_eq!(next_in_loop(&[[7].as_slice(), &[0; 14]].concat()), None);
+        assert_eq!(next_in_loop(&[1, 2, 3, 4, 5, 6].repeat(4)), None);
+    }
 }
