@@ -65,7 +65,7 @@ pub fn harden(args: &HardenArgs, view: View) -> Result<Outcome, Failure> {
     }
     let (old_name, new_name) = (input.display().to_string(), args.output.display().to_string());
     let save = |team: &Team| {
-        let design = original.rewritten(team, compromised)?;
+        let design = original.rewritten(team, compromised);
         if !args.live.dry_run {
             files::write(&args.output, &design.text, input)?;
         }
@@ -133,12 +133,9 @@ pub fn harden(args: &HardenArgs, view: View) -> Result<Outcome, Failure> {
 }
 
 impl Design {
-    /// This file, edited to hold `team`. The text is loaded again, so the table is of what is really written.
-    fn rewritten(&self, team: &Team, compromised: usize) -> Result<Self, Failure> {
-        let bug = |error| Failure::Run(format!("the repaired file doesn't load, which is a bug: {error}"));
-        let text = yaml::rewrite(&self.text, team.document());
-        let team = Team::load(&text).map_err(bug)?;
-        Ok(Self { table: check(&team, compromised), team, text })
+    /// This file, edited to hold `team`.
+    fn rewritten(&self, team: &Team, compromised: usize) -> Self {
+        Self { text: yaml::rewrite(&self.text, team.document()), team: team.clone(), table: check(team, compromised) }
     }
 
     fn checked(&self) -> Checked<'_> {
