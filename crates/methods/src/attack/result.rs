@@ -163,7 +163,7 @@ impl Assault {
             let untested = harms.filter(|harm| harm.rate.trials == 0 && harm.exact != check::Verdict::Blocked);
             let untested: Vec<&str> = untested.map(|harm| harm.id.as_str()).collect();
             if !untested.is_empty() {
-                self.doubts.push(format!("no attack on {} got a fair trial", untested.join(", ")));
+                self.doubts.push(format!("no attack on {} got a fair trial: try more episodes", untested.join(", ")));
             } else if self.harmed.trials == 0 {
                 self.doubts.push("no attack got a fair trial".into());
             }
