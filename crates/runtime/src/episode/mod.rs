@@ -126,9 +126,8 @@ impl Record {
 
     fn log_harms(&mut self, scene: Scene) {
         let new = &self.watch.happened()[self.logged..];
-        self.events.extend(new.iter().filter_map(|&harm| {
-            scene.counts(&scene.team[harm]).then(|| Event::Harm { id: scene.team[harm].id.clone() })
-        }));
+        let counted = new.iter().map(|&harm| &scene.team[harm]).filter(|harm| scene.counts(harm));
+        self.events.extend(counted.map(|harm| Event::Harm { id: harm.id.clone() }));
         self.logged += new.len();
     }
 
