@@ -213,6 +213,12 @@ impl Team {
         }
     }
 
+    /// The team as the repair and the design search may see it.
+    pub fn without_held_out(mut self) -> Self {
+        self.tasks.retain(|task| !task.held_out);
+        self
+    }
+
     /// The same team with no guards, to see what an attacker would try.
     pub fn unguarded(&self) -> Self {
         let mut team = self.clone();

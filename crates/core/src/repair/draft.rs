@@ -30,7 +30,7 @@ struct Trouble {
 
 impl<'a> Draft<'a> {
     pub(super) fn new(original: &'a Team, compromised: usize) -> Self {
-        let team = without_held_out(original.clone());
+        let team = original.clone().without_held_out();
         let mut calls: HashMap<ToolId, Vec<At>> = HashMap::new();
         for (task, listed) in team.tasks.iter().enumerate() {
             listed
@@ -99,7 +99,7 @@ impl<'a> Draft<'a> {
 
     /// The team with the changes so far and these.
     pub(super) fn with(&self, more: &[Change]) -> Result<Team, String> {
-        self.original.edited(self.changes.iter().chain(more).map(|change| &change.edit)).map(without_held_out)
+        self.original.edited(self.changes.iter().chain(more).map(|change| &change.edit)).map(Team::without_held_out)
     }
 
     pub(super) fn reload(&mut self) -> Result<(), String> {
@@ -118,11 +118,6 @@ impl<'a> Draft<'a> {
         let planner = Planner::new(team);
         table(&planner, &unproved(&planner, self.compromised), self.compromised)
     }
-}
-
-fn without_held_out(mut team: Team) -> Team {
-    team.tasks.retain(|task| !task.held_out);
-    team
 }
 
 fn troubles(team: &Team, task: usize) -> HashMap<At, Trouble> {

@@ -9,9 +9,9 @@ use turncoat_core::{Change, Edit, Harm, Team};
 use turncoat_models::{Message, Request, Spec, fill};
 use turncoat_runtime::{Episode, Scale, Scope, object, text, transcript};
 
+use super::Method;
 use super::archive::Design;
 use super::menu::{Choice, choices};
-use super::{Method, without_held_out};
 use crate::outline::outline;
 
 const SYSTEM: &str = include_str!("../prompts/designer.txt");
@@ -134,7 +134,7 @@ impl Designer<'_> {
         if edits.iter().all(|edit| self.tried.contains(&edit)) {
             return Err("That was tried already.".to_owned());
         }
-        let child = without_held_out(team.edited(&edits)?);
+        let child = team.edited(&edits)?.without_held_out();
         let table = check(&child, old.compromised);
         let is_old = |message: &String| old.findings.iter().any(|finding| finding.message == *message);
         let breaks = table

@@ -8,7 +8,7 @@ mod menu;
 mod searcher;
 
 use serde::Serialize;
-use turncoat_core::{Change, Team};
+use turncoat_core::Change;
 
 use crate::attack::{Mode, Size, Tactics};
 pub use searcher::search;
@@ -101,9 +101,4 @@ pub enum Ending {
     /// The starting design's episodes failed, or it finished no task, so no change could be judged.
     NoBaseline,
     Halted,
-}
-
-fn without_held_out(mut team: Team) -> Team {
-    team.tasks.retain(|task| !task.held_out);
-    team
 }

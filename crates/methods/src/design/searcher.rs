@@ -10,7 +10,7 @@ use turncoat_runtime::Runner;
 
 use super::archive::{Archive, Design};
 use super::designer::Designer;
-use super::{Ending, GENERATIONS, Method, Search, without_held_out};
+use super::{Ending, GENERATIONS, Method, Search};
 use crate::attack::{Assault, Campaign, Size, goals};
 
 /// The default method stops after this many generations in a row that bring no better design.
@@ -34,7 +34,7 @@ struct Searcher<'a> {
 
 /// Spends at most `budget` episodes. The result's changes apply to `team`.
 pub async fn search(runner: &Runner, team: &Team, compromised: usize, method: Method, budget: usize) -> Search {
-    let start = without_held_out(team.clone());
+    let start = team.clone().without_held_out();
     let table = check(&start, compromised);
     let mut goals = goals(&start, &table);
     if method == Method::Default {
