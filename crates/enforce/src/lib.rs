@@ -3,11 +3,6 @@
 pub mod door;
 pub mod gateway;
 pub mod hook;
-mod http;
 pub mod mcp;
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
+use turncoat_mcp::lock;

@@ -1,11 +1,11 @@
 //! Text for a terminal. All of it passes through [`printable`], so no file or model can send an escape sequence.
 
-use std::borrow::Cow;
 use std::fmt::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 use textwrap::core::display_width;
 use textwrap::{Options, WordSeparator, WordSplitter};
+pub use turncoat_core::printable;
 
 pub(crate) const PLAIN: Style = Style::new();
 pub(crate) const BOLD: Style = Style::new().bold();
@@ -25,18 +25,6 @@ pub struct Page {
     pub(crate) width: usize,
     /// Leave nothing out of long lists.
     pub(crate) all: bool,
-}
-
-/// Spells out control characters, and those that reorder or hide text.
-pub fn printable(text: &str) -> Cow<'_, str> {
-    let is_hidden = |c: char| {
-        c.is_control()
-            || matches!(c, '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{e0000}'..='\u{e007f}')
-    };
-    if !text.contains(is_hidden) {
-        return text.into();
-    }
-    text.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.into() }).collect()
 }
 
 /// `1 agent`, `2 agents`.

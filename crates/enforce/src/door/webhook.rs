@@ -6,7 +6,7 @@ use turncoat_core::parse_arguments;
 
 use super::store::Cause;
 use super::{DoorError, Prompt};
-use crate::http::{client_for, parse_url};
+use turncoat_mcp::web::{client_for, parse_url};
 
 const MAX_REPLY: usize = 64 << 10;
 

@@ -11,7 +11,7 @@ use futures::{Stream, StreamExt};
 use reqwest::Url;
 
 use super::intercept::Refusal;
-use crate::http::{client_for, parse_url};
+use turncoat_mcp::web::{client_for, parse_url};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// A stream spends a few hundred bytes on each token.

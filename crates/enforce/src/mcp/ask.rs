@@ -10,10 +10,10 @@ use tokio::sync::{mpsc, oneshot};
 use turncoat_core::AgentId;
 
 use super::client::Client;
-use super::message::{Message, Object, line};
 use super::token;
 use crate::door::{Answer, Asker, Episode, Prompt, ToolCall, Verdict};
 use crate::lock;
+use turncoat_mcp::message::{Message, Object, line};
 
 /// Starts each id and each `requestState` that is the proxy's own.
 pub const OWN: &str = "turncoat-";

@@ -4,43 +4,34 @@
 //! |---|---|
 //! | `policy/` | What may pass, and what it labels. It alone looks at what a message means |
 //! | `ask`, `parked` | Questions to the user, and calls that wait for a later request |
-//! | `names`, `catalogue`, `review` | The server's tools against the team file's |
+//! | `names`, `review` | The server's tools against the team file's |
 //! | `content` | The parts of a result that rules read |
-//! | `relay`, `message` | Batches, ids and cancellation |
-//! | `client/`, `server/`, `headers`, `lines` | Standard streams and HTTP, on each side |
+//! | `relay` | Batches, ids and cancellation |
+//! | `client/` | The client's side, on standard streams or HTTP |
 
 mod ask;
-mod catalogue;
 mod client;
 mod content;
-mod headers;
-mod lines;
-mod message;
 mod names;
 mod parked;
 mod policy;
 mod relay;
 mod review;
-mod server;
 
 use std::collections::HashSet;
-use std::io::Write;
 use std::sync::{Arc, Mutex};
 
 use tokio::net::TcpListener;
 use turncoat_core::AgentId;
-use turncoat_report::printable;
+pub use turncoat_mcp::server::Target;
+pub(crate) use turncoat_mcp::without_server;
+use turncoat_mcp::{MAX_MESSAGE, note};
 
 pub(crate) use content::outcomes;
-pub(crate) use names::without_server;
 pub use names::{Names, Standing};
 pub use review::{Reviewed, review};
-pub use server::Target;
 
 use crate::door::Door;
-
-/// The most bytes in one message, either way.
-const MAX_MESSAGE: usize = 32 << 20;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -80,10 +71,6 @@ impl Proxy {
     ) -> Result<(), Error> {
         client::http::serve(Arc::new(self), listener, hosts, stop).await
     }
-}
-
-fn note(line: &str) {
-    let _ = writeln!(std::io::stderr(), "turncoat: {}", printable(line));
 }
 
 /// A name that nobody can guess.

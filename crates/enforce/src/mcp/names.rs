@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use serde::Serialize;
 use turncoat_core::{AgentId, Team, ToolId, nearest};
+use turncoat_mcp::without_server;
 
 /// What the team file says of a server's tool. Only a `Given` one is shown and can be called.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -30,13 +31,6 @@ impl Standing {
             Self::Given | Self::Withheld => None,
         }
     }
-}
-
-/// The rest of a tool's name, if that starts with its server's.
-pub(crate) fn without_server<'a>(name: &'a str, server: &str) -> Option<&'a str> {
-    [format!("mcp__{server}__"), format!("{server}__"), format!("{server}.")]
-        .iter()
-        .find_map(|start| name.strip_prefix(start))
 }
 
 pub struct Names {

@@ -12,10 +12,10 @@ use turncoat_core::Labels;
 
 use super::Proxy;
 use super::client::Client;
-use super::message::{INTERNAL_ERROR, INVALID_REQUEST, Invalid, Message, Packet};
 use super::policy::Policy;
-use super::server::Server;
 use crate::lock;
+use turncoat_mcp::message::{INTERNAL_ERROR, INVALID_REQUEST, Invalid, Message, Packet};
+use turncoat_mcp::server::Server;
 
 /// The most requests that one connection to the server has under way.
 pub const MAX_RUNNING: usize = 1024;

@@ -19,14 +19,14 @@ use tokio::time::{sleep, timeout};
 use super::Client;
 use super::sessions::{Named, Session, Sessions};
 use crate::door::DoorError;
-use crate::mcp::headers::{self, PROTOCOL, SESSION};
-use crate::mcp::lines::TooLarge;
-use crate::mcp::message::{
+use crate::mcp::relay::{Relay, Reply};
+use crate::mcp::{Error, MAX_MESSAGE, Proxy, note, token};
+use turncoat_mcp::headers::{self, PROTOCOL, SESSION};
+use turncoat_mcp::lines::TooLarge;
+use turncoat_mcp::message::{
     CAPABILITIES, HEADER_MISMATCH, INVALID_PARAMS, INVALID_REQUEST, Kind, METHOD_NOT_FOUND, MISSING_CAPABILITY,
     Message, Packet, STATELESS, UNSUPPORTED_VERSION, VERSION, line,
 };
-use crate::mcp::relay::{Relay, Reply};
-use crate::mcp::{Error, MAX_MESSAGE, Proxy, note, token};
 
 /// The longest silence on a response, so that nothing on the way takes it for dead.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);

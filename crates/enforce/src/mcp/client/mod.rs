@@ -9,9 +9,9 @@ use axum::http::header::AUTHORIZATION;
 use serde::Serialize;
 use tokio::sync::mpsc;
 
-use super::message::line;
 use super::token;
 use crate::door::Episode;
+use turncoat_mcp::message::line;
 
 /// Whoever sent a message, and the way back.
 pub struct Client {

@@ -12,10 +12,10 @@ use tokio::time::timeout;
 
 use super::{Client, label};
 use crate::door::Key;
-use crate::mcp::lines::{Lines, TooLarge};
-use crate::mcp::message::{INVALID_REQUEST, Message, Packet};
 use crate::mcp::relay::{MAX_RUNNING, Relay};
 use crate::mcp::{Error, Proxy};
+use turncoat_mcp::lines::{Lines, TooLarge};
+use turncoat_mcp::message::{INVALID_REQUEST, Message, Packet};
 
 /// How long requests may go on once the client's input has ended.
 const LINGER: Duration = Duration::from_secs(5);

@@ -12,8 +12,8 @@ use super::Policy;
 use crate::door::{Answer, DoorError, Verdict};
 use crate::mcp::ask::{Deciding, OWN, Question, can_elicit, own_token};
 use crate::mcp::client::Client;
-use crate::mcp::headers::{self, Mirrors};
-use crate::mcp::message::{CAPABILITIES, INVALID_PARAMS, INVALID_REQUEST, Message, Object};
+use turncoat_mcp::headers::{self, Mirrors};
+use turncoat_mcp::message::{CAPABILITIES, INVALID_PARAMS, INVALID_REQUEST, Message, Object};
 
 /// The server gets no other part of a call. Some servers would read `Name` or `args` in place of what was checked.
 const CALL_KEYS: [&str; 6] = ["name", "arguments", "_meta", "task", "inputResponses", "requestState"];

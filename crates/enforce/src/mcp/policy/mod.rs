@@ -13,13 +13,13 @@ use turncoat_core::Labels;
 
 use super::ask::{Asked, can_elicit};
 use super::client::Client;
-use super::message::{INTERNAL_ERROR, Kind, METHOD_NOT_FOUND, Message, STATELESS, UNSUPPORTED_VERSION};
 use super::parked::Parked;
-use super::server::Server;
 use super::{Proxy, note};
 use crate::door::DoorError;
 use calls::{Pass, Paused};
 use tools::Listed;
+use turncoat_mcp::message::{INTERNAL_ERROR, Kind, METHOD_NOT_FOUND, Message, STATELESS, UNSUPPORTED_VERSION};
+use turncoat_mcp::server::Server;
 
 /// Their answers are for the client or its user, or say what the server offers. Any other answer has both labels.
 const UNLABELLED: [&str; 15] = [

@@ -6,8 +6,8 @@ use turncoat_core::Labels;
 use super::{Pass, Policy};
 use crate::door::{DoorError, Outcome, ToolCall};
 use crate::mcp::client::Client;
-use crate::mcp::message::Object;
 use crate::mcp::{note, outcomes};
+use turncoat_mcp::message::Object;
 
 impl Policy {
     /// Nothing says what a task holds that this episode didn't start, or that has been forgotten.

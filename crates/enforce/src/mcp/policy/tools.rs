@@ -9,10 +9,10 @@ use turncoat_core::{Labels, ToolId};
 use super::Policy;
 use crate::door::DoorError;
 use crate::lock;
-use crate::mcp::catalogue::{self, Catalogue};
 use crate::mcp::client::Client;
-use crate::mcp::message::{CAPABILITIES, CLIENT, Message, Object, VERSION};
 use crate::mcp::{Standing, note};
+use turncoat_mcp::catalogue::{self, Catalogue};
+use turncoat_mcp::message::{CAPABILITIES, CLIENT, Message, Object, VERSION};
 
 /// How long a list of tools vouches for their fingerprints, unless the server says that they changed.
 const FRESH: Duration = Duration::from_secs(60);

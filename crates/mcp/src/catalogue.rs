@@ -7,8 +7,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
-use super::message::{INTERNAL_ERROR, Kind, Message, Object};
-use super::{MAX_MESSAGE, note};
+use crate::message::{INTERNAL_ERROR, Kind, Message, Object};
+use crate::{MAX_MESSAGE, note};
 
 const MAX_PAGES: usize = 1000;
 

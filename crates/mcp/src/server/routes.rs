@@ -9,8 +9,8 @@ use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 
 use crate::lock;
-use crate::mcp::message::{INTERNAL_ERROR, Message, Packet};
-use crate::mcp::note;
+use crate::message::{INTERNAL_ERROR, Message, Packet};
+use crate::note;
 
 pub const SUBSCRIPTION: &str = "io.modelcontextprotocol/subscriptionId";
 
@@ -25,6 +25,7 @@ struct Route {
 
 pub struct Routes {
     pub shared: bool,
+    quiet: bool,
     last_id: AtomicU64,
     open: Mutex<BTreeMap<u64, Route>>,
     rest: mpsc::Sender<Message>,
@@ -34,10 +35,11 @@ pub struct Routes {
 }
 
 impl Routes {
-    pub fn new(shared: bool) -> Self {
+    pub fn new(shared: bool, quiet: bool) -> Self {
         let (rest, unprompted) = mpsc::channel(64);
         Self {
             shared,
+            quiet,
             last_id: AtomicU64::new(0),
             open: Mutex::default(),
             rest,
@@ -103,6 +105,7 @@ impl Routes {
                         let why = invalid.why.trim_end_matches('.');
                         self.fail(id, &format!("the server's answer is malformed: {why}")).await;
                     }
+                    None if self.quiet => {}
                     None => note(&format!("server: {}", String::from_utf8_lossy(&text[..text.len().min(500)]))),
                 },
             }

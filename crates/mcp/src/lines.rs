@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::io::{AsyncBufRead, AsyncBufReadExt};
 
-use super::MAX_MESSAGE;
+use crate::MAX_MESSAGE;
 
 /// A line or an event that was skipped for its size.
 pub struct TooLarge;

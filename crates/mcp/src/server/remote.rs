@@ -5,9 +5,9 @@ use std::io;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use axum::http::header::{ACCEPT, CONTENT_TYPE};
-use axum::http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use futures::TryStreamExt;
+use http::header::{ACCEPT, CONTENT_TYPE};
+use http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode};
 use reqwest::{RequestBuilder, Response, Url, redirect};
 use serde::de::IgnoredAny;
 use tokio::io::AsyncBufRead;
@@ -17,12 +17,12 @@ use tokio::time::sleep;
 use tokio_util::io::StreamReader;
 
 use super::routes::Routes;
-use crate::http::{client_for, parse_url};
+use crate::headers::{self, PROTOCOL, SESSION};
+use crate::lines::{Lines, Place, TooLarge};
 use crate::lock;
-use crate::mcp::headers::{self, PROTOCOL, SESSION};
-use crate::mcp::lines::{Lines, Place, TooLarge};
-use crate::mcp::message::{INTERNAL_ERROR, Kind, Message, Packet, line};
-use crate::mcp::{MAX_MESSAGE, note};
+use crate::message::{INTERNAL_ERROR, Kind, Message, Packet, line};
+use crate::web::{client_for, parse_url};
+use crate::{MAX_MESSAGE, note};
 
 /// For what needs no work from the server: connecting, and taking a notification.
 const PROMPTLY: Duration = Duration::from_secs(10);

@@ -1,12 +1,12 @@
 //! The HTTP headers that repeat parts of a request's body. A client's are checked and dropped, and the server's are made
 //! from the body that the guard passed, so that nothing behind the proxy can route by another value.
 
-use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode};
 use serde_json::Value;
 
-use super::message::{HEADER_MISMATCH, Message};
+use crate::message::{HEADER_MISMATCH, Message};
 
 pub const SESSION: HeaderName = HeaderName::from_static("mcp-session-id");
 pub const PROTOCOL: HeaderName = HeaderName::from_static("mcp-protocol-version");

@@ -16,8 +16,8 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::group::Group;
 use super::routes::Routes;
-use crate::mcp::lines::Lines;
-use crate::mcp::message::{Message, line};
+use crate::lines::Lines;
+use crate::message::{Message, line};
 
 /// How long the server gets to leave once its input is closed, and again once it is told to.
 const GRACE: Duration = Duration::from_secs(1);

@@ -5,7 +5,7 @@
 
 use std::fmt;
 
-use axum::http::StatusCode;
+use http::StatusCode;
 use indexmap::IndexMap;
 use serde::de::{self, DeserializeOwned, MapAccess, Visitor};
 use serde::ser::SerializeMap;

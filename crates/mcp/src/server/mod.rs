@@ -9,13 +9,13 @@ mod routes;
 use std::ffi::OsString;
 use std::sync::Arc;
 
-use axum::http::HeaderMap;
 use futures::future::Either;
+use http::HeaderMap;
 use serde_json::Value;
 use tokio::sync::{MutexGuard, mpsc};
 use tokio::task::AbortHandle;
 
-use super::message::{INTERNAL_ERROR, Message, line};
+use crate::message::{INTERNAL_ERROR, Message, line};
 use child::Child;
 use remote::Remote;
 use routes::{Routes, SUBSCRIPTION};
@@ -42,7 +42,7 @@ pub struct Server {
 impl Server {
     /// A `shared` connection serves clients that must not see each other's messages.
     pub fn connect(target: &Target, shared: bool) -> Result<Self, String> {
-        let routes = Arc::new(Routes::new(shared));
+        let routes = Arc::new(Routes::new(shared, false));
         let link = match target {
             Target::Command { program, args, env } => {
                 let mut command = tokio::process::Command::new(program);
@@ -53,6 +53,12 @@ impl Server {
             Target::Url { url, headers } => Link::Remote(Arc::new(Remote::new(url, headers, routes.clone())?)),
         };
         Ok(Self { link, routes })
+    }
+
+    /// Starts a prepared command. What it writes that isn't MCP is dropped without a word.
+    pub fn start(command: tokio::process::Command) -> std::io::Result<Self> {
+        let routes = Arc::new(Routes::new(false, true));
+        Ok(Self { link: Link::Child(Child::start(command, routes.clone())?), routes })
     }
 
     pub fn is_remote(&self) -> bool {
