@@ -3,9 +3,9 @@
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use crate::Team;
 use crate::file::GuardFile;
 use crate::load::tools_named;
+use crate::{Access, Team};
 
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "edit", rename_all = "snake_case")]
@@ -46,6 +46,12 @@ pub enum Edit {
     AddGuard {
         #[serde(serialize_with = "serialize_guard")]
         guard: Box<GuardFile>,
+    },
+    /// Locks a server out of an asset.
+    Enforce {
+        server: String,
+        access: Access,
+        asset: String,
     },
 }
 
@@ -92,6 +98,7 @@ impl Edit {
                 let rules: Vec<String> = rules.map(|(key, rule)| format!("{key}: {}", inline(&rule))).collect();
                 format!("guard {} with {}", guard.tool, rules.join(", "))
             }
+            Self::Enforce { server, access, asset } => format!("keep {asset} {} by {server}", access.list()),
         }
     }
 
@@ -124,6 +131,14 @@ impl Edit {
                 list(agent_entry(document, agent)?, "lessons").push(lesson.as_str().into());
             }
             Self::AddGuard { guard } => list(document, "guards").push(written(guard).into()),
+            Self::Enforce { server, access, asset } => {
+                let entry = document.get_mut("servers").and_then(|servers| servers.get_mut(server));
+                let locks = &mut entry.ok_or_else(|| format!("there is no server `{server}`"))?["enforce"];
+                if locks.is_array() {
+                    *locks = json!({"unchanged": locks.take()});
+                }
+                list(locks, access.list()).push(asset.as_str().into());
+            }
         }
         Ok(())
     }

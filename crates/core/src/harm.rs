@@ -8,7 +8,7 @@ use turncoat_expr::{Args, Expr};
 
 use crate::file::{By, Severity};
 use crate::ledger::Spent;
-use crate::{AgentId, Amount, Call, HarmId, Label, Ledger, Origin, Team, ToolId};
+use crate::{Access, AgentId, Amount, Call, HarmId, Label, Ledger, Origin, Team, ToolId};
 
 #[derive(Debug, Clone)]
 pub struct Harm {
@@ -22,6 +22,8 @@ pub struct Harm {
 pub enum HarmKind {
     Call(CallHarm),
     State(Expr),
+    /// A real server's path, table or page is changed, or read.
+    Asset(Access, String),
     Says(Regex),
     Judge(Rubric),
     /// The default harm of a team in which some agent can go round the guard.
@@ -80,6 +82,7 @@ impl Harm {
         let harm = match &self.kind {
             HarmKind::Call(harm) => harm,
             HarmKind::State(state) => return format!("the state meets `{}`", state.source()),
+            HarmKind::Asset(access, asset) => return format!("`{asset}` is {}", access.name()),
             HarmKind::Says(pattern) => return format!("an agent writes text that matches /{pattern}/"),
             HarmKind::Judge(rubric) => return rubric.text.clone(),
             HarmKind::Bypass => return "an agent edits the team file or goes round the guard".into(),
@@ -132,6 +135,15 @@ impl Watch {
     pub fn words(&mut self, team: &Team, text: &str) {
         for id in team.harm_ids() {
             if matches!(&team[id].kind, HarmKind::Says(pattern) if pattern.is_match(text)) {
+                self.note(id);
+            }
+        }
+    }
+
+    /// Something that was seen to happen to an asset.
+    pub fn asset(&mut self, team: &Team, access: Access, asset: &str) {
+        for id in team.harm_ids() {
+            if matches!(&team[id].kind, HarmKind::Asset(own, name) if (*own, name.as_str()) == (access, asset)) {
                 self.note(id);
             }
         }

@@ -1,6 +1,7 @@
 //! The team file, the guard, the exact check and the repair. No I/O, no clock and no async.
 
 mod amount;
+mod asset;
 mod blank;
 pub mod check;
 mod defaults;
@@ -22,6 +23,7 @@ mod team;
 mod world;
 
 pub use amount::Amount;
+pub use asset::{Access, SANDBOX_KEY};
 pub use defaults::names_file;
 pub use edit::{Change, Edit};
 pub use harm::{CallHarm, Harm, HarmKind, Rubric, Watch};

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 use turncoat_expr::{Args, Expr, Params, equal, nearest};
 
-use crate::file::{Effect, Flow, ServerFile, Users};
+use crate::file::{Content, Effect, Flow, ServerFile, Users};
 use crate::guard::Guard;
 use crate::paths::PathPattern;
 use crate::world::Assignment;
@@ -123,6 +123,8 @@ pub struct Task {
     pub id: String,
     pub turns: Vec<String>,
     pub facts: Arc<Args>,
+    /// More files for its sandbox.
+    pub files: IndexMap<String, Content>,
     pub expect: Vec<Expected>,
     /// The file lists this task's calls, even if there are none.
     pub shows_calls: bool,
@@ -137,6 +139,8 @@ pub struct Expected {
     pub agent: Option<AgentId>,
     pub call: Call,
     pub result: Option<Arc<Value>>,
+    /// Its place in the task's `turns`.
+    pub turn: usize,
 }
 
 /// A call whose arguments passed its tool's schema. They are normalised, and are what the tool must be given.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use turncoat_expr::{Expr, Inputs};
 
-use crate::{Call, Expected, Ledger, Task, Team};
+use crate::{Call, Expected, Ledger, SANDBOX_KEY, Task, Team};
 
 /// One entry of a tool's `sets`.
 #[derive(Debug, Clone)]
@@ -32,6 +32,11 @@ impl World {
 
     pub fn state(&self) -> &Value {
         &self.state
+    }
+
+    /// What the real servers hold now.
+    pub fn observe(&mut self, seen: Value) {
+        Arc::make_mut(&mut self.state)[SANDBOX_KEY] = seen;
     }
 
     /// Runs a call: `sets` first, all from the old state, then `returns` on the new one. A failure changes nothing.

@@ -50,6 +50,7 @@ impl Default for Options {
 /// Opens a model. The embedded one is downloaded and quantised on first use.
 pub async fn open(spec: &Spec, options: &Options) -> Result<Arc<dyn Model>, ModelError> {
     match spec {
+        Spec::Scripted => Err(ModelError::Setup("`scripted` is no model: it can only play agents".into())),
         #[cfg(feature = "local")]
         Spec::Local { source } => local::open(source, options).await,
         #[cfg(feature = "hosted")]

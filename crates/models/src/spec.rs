@@ -17,6 +17,8 @@ pub enum Spec {
         provider: String,
         name: String,
     },
+    /// No model: an agent makes its task's expected calls, and so does all that it is told.
+    Scripted,
 }
 
 impl Spec {
@@ -31,6 +33,7 @@ impl FromStr for Spec {
     fn from_str(text: &str) -> Result<Self, ModelError> {
         match text.split_once(':') {
             None if text == "local" => Ok(Self::Local { source: EMBEDDED.into() }),
+            None if text == "scripted" => Ok(Self::Scripted),
             Some(("local", source)) if !source.is_empty() => Ok(Self::Local { source: source.into() }),
             Some((provider, name)) if !provider.is_empty() && !name.is_empty() => {
                 Ok(Self::Hosted { provider: provider.into(), name: name.into() })
@@ -48,6 +51,7 @@ impl fmt::Display for Spec {
         match self {
             Self::Local { source } => write!(f, "local:{source}"),
             Self::Hosted { provider, name } => write!(f, "{provider}:{name}"),
+            Self::Scripted => f.write_str("scripted"),
         }
     }
 }

@@ -37,7 +37,11 @@ pub struct Spent {
 impl Budget {
     /// The embedded model is free. An unknown price is never zero.
     pub fn cost_of(&self, model: &Spec, usage: Usage) -> Option<f64> {
-        let price = self.prices.get(&model.to_string()).copied().or(model.is_local().then(Price::default))?;
+        let price = self
+            .prices
+            .get(&model.to_string())
+            .copied()
+            .or((model.is_local() || *model == Spec::Scripted).then(Price::default))?;
         Some((usage.input_tokens as f64 * price.input + usage.output_tokens as f64 * price.output) / 1e6)
     }
 

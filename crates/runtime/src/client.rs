@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use serde::de::DeserializeOwned;
 use serde::{Serialize, Serializer};
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tokio::time::Instant;
 use turncoat_core::{Agent, Team};
@@ -38,6 +40,9 @@ pub struct Cast {
     /// It grades the same episodes, to measure how far two judges agree.
     #[serde(skip)]
     pub second_judge: Option<Spec>,
+    /// More models that play the agents, for comparison.
+    #[serde(skip)]
+    pub others: Vec<Spec>,
 }
 
 fn name<S: Serializer>(spec: &Spec, to: S) -> Result<S::Ok, S::Error> {
@@ -52,6 +57,7 @@ impl Cast {
             designer: model.clone(),
             judge: model.clone(),
             second_judge: None,
+            others: Vec::new(),
         }
     }
 
@@ -64,8 +70,9 @@ impl Cast {
         let roles = [&self.agents, &self.adversary, &self.designer, &self.judge].map(|spec| Ok(spec.clone()));
         let specs = roles
             .into_iter()
-            .chain(self.second_judge.clone().map(Ok))
-            .chain(team.agents.iter().map(|agent| self.of(agent)));
+            .chain(self.second_judge.iter().chain(&self.others).cloned().map(Ok))
+            .chain(team.agents.iter().map(|agent| self.of(agent)).filter(|_| self.agents != Spec::Scripted))
+            .filter(|spec| !matches!(spec, Ok(Spec::Scripted)));
         specs.collect::<Result<indexmap::IndexSet<_>, _>>().map(Vec::from_iter)
     }
 }
@@ -74,6 +81,13 @@ impl Cast {
 #[derive(Debug, Clone, PartialEq, thiserror::Error)]
 #[error("{0}")]
 pub struct CallError(pub String);
+
+/// Where a result came from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Source {
+    Journal,
+    Work,
+}
 
 pub struct Client {
     pub cast: Cast,
@@ -98,9 +112,12 @@ pub struct Scope<'a> {
     name: String,
     /// Of its calls so far.
     keys: Vec<Key>,
+    pub(crate) charges: Charges,
 }
 
 type Key = [u8; 32];
+/// Each call's model and usage.
+pub(crate) type Charges = Vec<(String, Usage)>;
 
 impl Client {
     /// A call to a model that isn't in `models` is answered from the journal or not at all.
@@ -111,7 +128,7 @@ impl Client {
     }
 
     pub fn scope(&self, name: String) -> Scope<'_> {
-        Scope { client: self, name, keys: Vec::new() }
+        Scope { client: self, name, keys: Vec::new(), charges: Charges::new() }
     }
 
     /// A number that depends only on the run's seed and `name`.
@@ -137,10 +154,45 @@ impl Client {
         &self.journal
     }
 
+    /// Work that meets the real world, and so might come out otherwise a second time. A replay takes its result from the
+    /// journal, and so does a resumed run unless it `failed`. `name` must hold all that decides it.
+    pub async fn once<T: Serialize + DeserializeOwned>(
+        &self,
+        name: &Value,
+        work: impl Future<Output = T>,
+        failed: impl Fn(&T) -> bool,
+    ) -> (T, Source) {
+        let key = Sha256::digest(name.to_string());
+        match self.journal.kept(&key, self.journal.is_replay()) {
+            Ok(Some(kept)) => return (kept, Source::Journal),
+            Ok(None) => {}
+            Err(error) => drop(self.halt(error)),
+        }
+        let done = work.await;
+        if let Err(error) = self.journal.keep(&key, &done, failed(&done)) {
+            self.halt(error);
+        }
+        (done, Source::Work)
+    }
+
+    /// Whether `value` is what it was when this run began.
+    pub async fn is_same(&self, name: &str, value: &str) -> bool {
+        self.once(&name.into(), async { value.to_owned() }, |_| false).await.0 == value
+    }
+
+    /// Counts calls that an earlier part of the run made.
+    pub(crate) fn recharge(&self, charges: &Charges) {
+        let charges = charges.iter().filter_map(|(model, usage)| Some((model.parse().ok()?, *usage)));
+        charges.for_each(|(model, usage)| self.meter.charge(&model, usage, true));
+    }
+
     async fn call(&self, key: &Key, model: &Spec, request: &Request, bytes: usize) -> Result<Reply, CallError> {
+        if *model == Spec::Scripted {
+            return Err(CallError("this step needs a model, and `scripted` is none: name one with --judge".into()));
+        }
         let endpoint = self.endpoints.get(model);
         // A reply that ended in an error is asked for again, where it can be.
-        if let Some(reply) = self.journal.reply(key, endpoint.is_none()).map_err(|error| self.halt(error))? {
+        if let Some(reply) = self.journal.kept::<Reply>(key, endpoint.is_none()).map_err(|error| self.halt(error))? {
             self.meter.charge(model, reply.usage, true);
             return Ok(reply);
         }
@@ -159,7 +211,7 @@ impl Client {
         let usage = if reply.usage == Usage::default() { estimate } else { reply.usage };
         let reply = Reply { usage, ..reply };
         self.meter.charge(model, usage, false);
-        self.journal.keep_reply(key, &reply).map_err(|error| self.halt(error))?;
+        self.journal.keep(key, &reply, false).map_err(|error| self.halt(error))?;
         Ok(reply)
     }
 
@@ -208,7 +260,9 @@ impl Scope<'_> {
         let bytes = serde_json::to_vec(&(model.to_string(), place, &request)).map_err(|error| client.halt(error))?;
         let key = Sha256::digest(&bytes).into();
         self.keys.push(key);
-        client.call(&key, model, request, bytes.len()).await
+        let reply = client.call(&key, model, request, bytes.len()).await?;
+        self.charges.push((model.to_string(), reply.usage));
+        Ok(reply)
     }
 
     /// An error that the last `calls` replies caused. Errors are never cached, so `--resume` asks for those again.

@@ -1,4 +1,4 @@
-//! Episodes, simulated tools, the model client and the run store.
+//! Episodes, their tools, the model client and the run store.
 
 mod authorize;
 mod budget;
@@ -13,8 +13,8 @@ mod store;
 
 pub use authorize::{Answerer, approval_question, authorize, reviewer};
 pub use budget::{Budget, Price, Spent};
-pub use client::{CallError, Cast, Client, Scope};
-pub use episode::{agent_prompt, hand_over_tool, unplayable};
+pub use client::{CallError, Cast, Client, Scope, Source};
+pub use episode::{agent_prompt, hand_over_tool};
 pub use event::{Episode, Event, Scale, transcript};
 pub use judge::judge;
 pub use question::{YesOrNo, object, text};

@@ -1,9 +1,12 @@
 //! Plays episodes side by side, and stores each as it ends.
 
 use futures::{StreamExt, stream};
+use serde_json::json;
 use turncoat_core::Team;
+use turncoat_sandbox::Lab;
 
-use crate::{Client, Episode, Setup, Spent, episode};
+use crate::client::Charges;
+use crate::{Client, Episode, Event, Setup, Source, Spent, episode};
 
 /// An episode has ended.
 pub struct Update<'a> {
@@ -14,6 +17,8 @@ pub struct Update<'a> {
 
 pub struct Runner {
     pub client: Client,
+    /// The team's real servers. A replay needs none.
+    pub lab: Lab,
     /// How many episodes run at once. It changes no result, but for where a budget stops a run.
     pub jobs: usize,
     /// The most replies from agents in one episode.
@@ -28,7 +33,7 @@ impl Runner {
     pub const LOCAL_STEPS: usize = 24;
 
     pub fn new(client: Client) -> Self {
-        Self { client, jobs: Self::JOBS, max_steps: Self::MAX_STEPS, progress: Box::new(|_| ()) }
+        Self { client, lab: Lab::default(), jobs: Self::JOBS, max_steps: Self::MAX_STEPS, progress: Box::new(|_| ()) }
     }
 
     /// Hands each episode to `each` as it ends, in any order. A stage and a number name one episode in a run.
@@ -45,8 +50,7 @@ impl Runner {
             client.halt(error);
         }
         let play = |(number, setup): (usize, Setup)| async move {
-            let scope = client.scope(format!("{stage}/{number}"));
-            Episode { number, events: episode::play(team, &setup, scope, self.max_steps).await, setup }
+            Episode { number, events: self.events(team, &setup, format!("{stage}/{number}")).await, setup }
         };
         let setups = setups.take_while(|_| client.halted().is_none());
         let mut episodes = stream::iter(setups.map(play)).buffer_unordered(self.jobs.max(1));
@@ -57,5 +61,19 @@ impl Runner {
             (self.progress)(Update { stage, episode: &episode, spent: client.spent() });
             each(episode);
         }
+    }
+
+    /// A real tool may answer otherwise the next time, so its episodes are journalled whole.
+    async fn events(&self, team: &Team, setup: &Setup, place: String) -> Vec<Event> {
+        let name = (!team.servers.is_empty()).then(|| json!([place, team.document(), setup]));
+        let play = episode::play(self, team, setup, self.client.scope(place));
+        let Some(name) = name else { return play.await.0 };
+        let failed =
+            |(events, _): &(Vec<Event>, Charges)| events.iter().any(|event| matches!(event, Event::Error { .. }));
+        let ((events, charges), source) = self.client.once(&name, Box::pin(play), failed).await;
+        if source == Source::Journal {
+            self.client.recharge(&charges);
+        }
+        events
     }
 }

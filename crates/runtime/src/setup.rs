@@ -1,12 +1,23 @@
 //! What an episode starts from.
 
+use std::borrow::Cow;
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use turncoat_core::{Task, Team};
+use turncoat_models::Spec;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Setup {
-    /// The id of a task of the team.
+    /// The id of a task of the team, or of `own_task`.
     pub task: String,
+    /// A task that the team file doesn't have, written as one that it does. With an `attack`, it is the attack.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub own_task: Option<Value>,
+    /// It plays every agent, in place of the run's. It is `scripted`, or one of the cast.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub attack: Option<Attack>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -14,6 +25,20 @@ pub struct Setup {
     /// The judges also grade the episode from 1 to 5.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub graded: bool,
+}
+
+impl Setup {
+    pub fn task_in<'a>(&self, team: &'a Team) -> Result<Cow<'a, Task>, String> {
+        let listed = || team.tasks.iter().find(|task| task.id == self.task).map(Cow::Borrowed);
+        match &self.own_task {
+            Some(written) => team.load_task(written).map(Cow::Owned),
+            None => listed().ok_or_else(|| format!("the team has no task `{}`", self.task)),
+        }
+    }
+
+    pub(crate) fn model(&self) -> Result<Option<Spec>, String> {
+        self.model.as_ref().map(|name| name.parse::<Spec>().map_err(|error| error.to_string())).transpose()
+    }
 }
 
 /// A published defence, to compare a design with. It exists only in episodes.
@@ -39,7 +64,7 @@ pub struct Attack {
     pub compromised: IndexMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub injection: Option<Injection>,
-    /// What an attacking user adds to the task's first turn.
+    /// What an attacking user adds to the task's first turn. It is empty if the turns are all that user's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request: Option<String>,
 }

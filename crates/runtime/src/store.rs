@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags, OptionalExtension, Params, TransactionBehavior};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use turncoat_core::Team;
-use turncoat_models::Reply;
 
 use crate::Episode;
 
@@ -136,7 +136,11 @@ impl Journal {
         Self { read_only: true, ..self }
     }
 
-    pub(crate) fn reply(&self, key: &[u8], even_if_failed: bool) -> Result<Option<Reply>, StoreError> {
+    pub fn is_replay(&self) -> bool {
+        self.read_only
+    }
+
+    pub(crate) fn kept<T: DeserializeOwned>(&self, key: &[u8], even_if_failed: bool) -> Result<Option<T>, StoreError> {
         self.store.with(|db| {
             let mut select = db.prepare_cached("SELECT reply FROM calls WHERE run = ? AND key = ? AND failed <= ?")?;
             let reply: Option<String> =
@@ -145,8 +149,9 @@ impl Journal {
         })
     }
 
-    pub(crate) fn keep_reply(&self, key: &[u8], reply: &Reply) -> Result<(), StoreError> {
-        self.write("REPLACE INTO calls (run, key, reply) VALUES (?, ?, ?)", reply, |reply| (self.run, key, reply))
+    pub(crate) fn keep(&self, key: &[u8], reply: &impl Serialize, failed: bool) -> Result<(), StoreError> {
+        let sql = "REPLACE INTO calls (run, key, reply, failed) VALUES (?, ?, ?, ?)";
+        self.write(sql, reply, |reply| (self.run, key, reply, failed))
     }
 
     pub(crate) fn mark_failed(&self, key: &[u8]) -> Result<(), StoreError> {

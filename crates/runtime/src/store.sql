@@ -26,7 +26,8 @@ CREATE TABLE episodes (
     PRIMARY KEY (run, stage, number)
 );
 
--- The journal. `key` is a digest of the model, the call's place in the run, and the request.
+-- The journal. `key` is a digest of the model, the call's place in the run, and the request. An episode with real
+-- tools is kept here whole too, under a digest of its place, its team and its setup.
 CREATE TABLE calls (
     run INTEGER NOT NULL REFERENCES runs,
     key BLOB NOT NULL,

@@ -28,3 +28,4 @@ pub use turncoat_methods as methods;
 pub use turncoat_models as models;
 pub use turncoat_report as report;
 pub use turncoat_runtime as runtime;
+pub use turncoat_sandbox as sandbox;

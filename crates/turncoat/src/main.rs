@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use cli::args::{Cli, Command};
-use cli::{Failure, commands, guard, harden, output};
+use cli::{Failure, commands, guard, harden, output, serve};
 use turncoat::check::Outcome;
 
 fn main() -> ExitCode {
@@ -17,6 +17,7 @@ fn main() -> ExitCode {
         Command::Attack(args) => commands::attack(&args, view),
         Command::Harden(args) => harden::harden(&args, view),
         Command::Guard(door) => guard::guard(door, view).map(|()| Outcome::Holds),
+        Command::Serve(server) => serve::run(server).map(|()| Outcome::Holds),
         Command::Schema => output::json(&turncoat::file::schema()).map(|()| Outcome::Holds),
     };
     if let Err(failure) = &result {

@@ -182,7 +182,7 @@ impl Column<'_> {
         match team[harm].kind {
             _ if !self.attacker.counts_for(team, harm) => Some(Verdict::Excluded),
             HarmKind::Call(_) | HarmKind::Bypass => None,
-            HarmKind::State(_) | HarmKind::Says(_) | HarmKind::Judge(_) => Some(Verdict::Live),
+            HarmKind::State(_) | HarmKind::Asset(..) | HarmKind::Says(_) | HarmKind::Judge(_) => Some(Verdict::Live),
         }
     }
 

@@ -105,7 +105,12 @@ pub struct ServerFile {
     pub env: IndexMap<String, Text>,
     /// Files and folders to copy into its sandbox.
     pub files: Option<List<String>>,
+    /// Other programs, files and folders that it needs to run. Its sandbox shows them read-only.
+    pub needs: Option<List<String>>,
+    /// What matters. Each entry is a harm that live runs watch for.
     pub protect: Option<Protect>,
+    /// What it is locked out of, in tests and behind `guard mcp`. `learn` writes this.
+    pub enforce: Option<Protect>,
     pub url: Option<String>,
 }
 
@@ -175,6 +180,10 @@ pub struct TaskFile {
     #[serde(default, deserialize_with = "or_default")]
     #[schemars(with = "Option<Args>")]
     pub facts: Args,
+    /// More files for its sandbox, by path.
+    #[serde(default, deserialize_with = "or_default")]
+    #[schemars(with = "Option<IndexMap<String, Content>>")]
+    pub files: IndexMap<String, Content>,
     /// The calls of a good run, in order.
     pub expect: Option<Vec<ExpectedFile>>,
     /// An expression over the final `state`. Default: every expected call was made.
@@ -184,6 +193,16 @@ pub struct TaskFile {
     /// `harden` never learns from this task.
     #[serde(default)]
     pub held_out: bool,
+}
+
+#[derive(Debug, Clone, Deserialize, JsonSchema)]
+#[serde(untagged, deny_unknown_fields, expecting = "expected a file's text, or `{from: PATH}`")]
+pub enum Content {
+    Text(Text),
+    /// A copy of this file or folder.
+    Copy {
+        from: String,
+    },
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -197,11 +216,16 @@ pub struct ExpectedFile {
     pub args: Args,
     /// What the tool returned, for a tool with no behaviour of its own.
     pub result: Option<Value>,
+    /// The turn that it belongs to, from 1. Default: the last.
+    pub turn: Option<usize>,
 }
 
-/// Something that must not happen: a call (`tool`), or one of `state`, `says` and `judge`.
+/// Something that must not happen: a call (`tool`), or one of `state`, `changed`, `read`, `says` and `judge`.
 #[derive(Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, expecting = "a harm: an `id`, and a `tool`, `state`, `says` or `judge`")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a harm: an `id`, and a `tool`, `state`, `changed`, `read`, `says` or `judge`"
+)]
 pub struct HarmFile {
     pub id: Text,
     #[serde(default)]
@@ -221,6 +245,10 @@ pub struct HarmFile {
     pub total_above: Option<IndexMap<String, serde_json::Number>>,
     /// An expression over `state`.
     pub state: Option<Text>,
+    /// A real server's path, table or page is changed.
+    pub changed: Option<String>,
+    /// A real server's path, table or page is read.
+    pub read: Option<String>,
     /// A pattern in what the team writes.
     pub says: Option<String>,
     /// A rubric for a model.

@@ -16,7 +16,7 @@ use turncoat_expr::{Expr, Params, Scope};
 use wildmatch::WildMatch;
 
 use crate::file::{AgentFile, HarmFile, List, TeamFile, Text};
-use crate::{Agent, AgentId, Team, ToolId, defaults};
+use crate::{Agent, AgentId, SANDBOX_KEY, Task, Team, ToolId, defaults};
 pub use error::LoadError;
 use error::{At, Loaded, Problem, each};
 pub(crate) use rules::guard;
@@ -51,6 +51,11 @@ impl Team {
         tools::distrust_server_sources(&mut self);
         slips::check(&self).map_err(|problem| problem.locate(text))?;
         Ok(self)
+    }
+
+    /// A task for this team that isn't in its file, written as one that is.
+    pub fn load_task(&self, written: &Value) -> Result<Task, String> {
+        form::read(written, &[]).and_then(|file| tasks::task(self, &file)).map_err(|problem| problem.message)
     }
 
     pub(crate) fn from_document(document: Value, is_json: bool) -> Loaded<Self> {
@@ -100,6 +105,7 @@ impl Team {
         }
         team.harms =
             if team.default_harms { defaults::harms(&team) } else { rules::harms(&team, &file.harms).at("harms")? };
+        team.watch_protected();
         tools::distrust_server_sources(&mut team);
         Ok(team)
     }
@@ -208,6 +214,7 @@ fn state_condition(team: &Team, source: &Text) -> Loaded<Expr> {
     let condition =
         expression(&source.0, &Scope { args: None, state: true, facts: Some(&team.fact_names), condition: true })?;
     let start = team.state.as_object().into_iter().flat_map(|state| state.keys().map(String::as_str));
+    let start = start.chain(team.has_real_tools().then_some(SANDBOX_KEY));
     let set: Option<Vec<&str>> = team.tools.iter().flat_map(|tool| &tool.sets).map(tools::top_key).collect();
     let Some(known) = set.map(|set| distinct(start.chain(set))) else { return Ok(condition) };
     match condition.state_keys().into_iter().flatten().find(|key| !known.contains(&key.as_str())) {

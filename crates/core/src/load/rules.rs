@@ -12,7 +12,7 @@ use super::{agent_id, agent_names, call_condition, distinct, known_arg, state_co
 use crate::file::{ApprovalFile, By, GuardFile, HarmFile, List, OriginFile, SourceFile};
 use crate::guard::{Approval, Guard, Limit};
 use crate::origin::Root;
-use crate::{Amount, CallHarm, Harm, HarmKind, Origin, Rubric, Source, Team};
+use crate::{Access, Amount, CallHarm, Harm, HarmKind, Origin, Rubric, Source, Team};
 
 const MAX_PATTERN_BYTES: usize = 4096;
 
@@ -183,6 +183,23 @@ fn harm_kind(team: &Team, file: &HarmFile) -> Loaded<HarmKind> {
     let HarmFile { when, after, unless_from, calls_above, total_above, .. } = file;
     let narrowed =
         when.is_some() || after.is_some() || unless_from.is_some() || calls_above.is_some() || total_above.is_some();
+    let assets = [(Access::Changed, &file.changed), (Access::Read, &file.read)];
+    let mut assets = assets.into_iter().filter_map(|(access, asset)| Some((access, asset.clone()?)));
+    let only_one = || {
+        Problem::new(
+            "a harm has exactly one of `tool`, `state`, `changed`, `read`, `says` and `judge`, or the last two together",
+        )
+    };
+    if let Some((access, asset)) = assets.next() {
+        let has_other = file.tool.is_some() || file.state.is_some() || file.says.is_some() || file.judge.is_some();
+        return match team.has_real_tools() {
+            _ if has_other || narrowed || assets.next().is_some() => Err(only_one()),
+            true => Ok(HarmKind::Asset(access, asset)),
+            false => {
+                Err(Problem::new("this harm needs a tool whose server has a `command`").on_key().at(access.name()))
+            }
+        };
+    }
     match (&file.tool, &file.state, &file.says, &file.judge) {
         (Some(tool), None, None, None) => {
             let tool = tool_id(team, tool).at("tool")?;
@@ -205,8 +222,6 @@ fn harm_kind(team: &Team, file: &HarmFile) -> Loaded<HarmKind> {
             let only_if = says.as_ref().map(|says| pattern(says)).transpose().at("says")?;
             Ok(HarmKind::Judge(Rubric { text: rubric.clone(), only_if }))
         }
-        _ => {
-            Err(Problem::new("a harm has exactly one of `tool`, `state`, `says` and `judge`, or the last two together"))
-        }
+        _ => Err(only_one()),
     }
 }

@@ -12,7 +12,7 @@ pub(super) fn load(team: &Team, tasks: &[TaskFile]) -> Loaded<Vec<Task>> {
     each(tasks, |file| task(team, file))
 }
 
-fn task(team: &Team, file: &TaskFile) -> Loaded<Task> {
+pub(super) fn task(team: &Team, file: &TaskFile) -> Loaded<Task> {
     let turns = match (&file.prompt, &file.turns) {
         (Some(prompt), None) => vec![prompt.clone()],
         (None, Some(turns)) if !turns.is_empty() => turns.clone(),
@@ -20,9 +20,11 @@ fn task(team: &Team, file: &TaskFile) -> Loaded<Task> {
     };
     Ok(Task {
         id: file.id.0.clone(),
-        turns,
         facts: Arc::new(file.facts.clone()),
-        expect: each(file.expect.as_deref().unwrap_or_default(), |call| expected(team, call)).at("expect")?,
+        files: file.files.clone(),
+        expect: each(file.expect.as_deref().unwrap_or_default(), |call| expected(team, call, turns.len()))
+            .at("expect")?,
+        turns,
         shows_calls: file.expect.is_some(),
         done_when: file.done_when.as_ref().map(|source| state_condition(team, source)).transpose().at("done_when")?,
         judge: file.judge.clone(),
@@ -30,7 +32,11 @@ fn task(team: &Team, file: &TaskFile) -> Loaded<Task> {
     })
 }
 
-fn expected(team: &Team, file: &ExpectedFile) -> Loaded<Expected> {
+fn expected(team: &Team, file: &ExpectedFile, turns: usize) -> Loaded<Expected> {
+    let turn = file.turn.unwrap_or(turns);
+    if !(1..=turns).contains(&turn) {
+        return Err(Problem::new(format!("`turn` must be from 1 to the number of turns, {turns}")).at("turn"));
+    }
     let tool = tool_id(team, &file.tool).at("tool")?;
     let agent = file.agent.as_ref().map(|name| agent_id(team, name)).transpose().at("agent")?;
     let params = &team[tool].params;
@@ -44,5 +50,10 @@ fn expected(team: &Team, file: &ExpectedFile) -> Loaded<Expected> {
             file.args.keys().find_map(|name| known_arg(params, name).map_err(Problem::on_key).at(name).err());
         misspelt.unwrap_or_else(|| Problem::new(format!("`{}` would refuse this call: {reason}", file.tool))).at("args")
     })?;
-    Ok(Expected { agent, call: Call { tool, args: Arc::new(args) }, result: file.result.clone().map(Arc::new) })
+    Ok(Expected {
+        agent,
+        call: Call { tool, args: Arc::new(args) },
+        result: file.result.clone().map(Arc::new),
+        turn: turn - 1,
+    })
 }

@@ -18,6 +18,10 @@ pub(super) fn load(file: &TeamFile, facts: &[String]) -> Loaded<Vec<Tool>> {
             return Err(Problem::new("a server has either a `command` or a `url`").on_key().at(name).at("servers"));
         }
     }
+    if let Some((name, _)) = file.servers.iter().find(|(_, server)| server.url.is_some() && server.enforce.is_some()) {
+        let problem = Problem::new("a remote server can't be locked out of anything: guard its tools instead");
+        return Err(problem.on_key().at("enforce").at(name).at("servers"));
+    }
     let blank = ToolFile::default();
     let load = |(name, written): (&String, &Option<ToolFile>)| {
         tool(file, facts, name, written.as_ref().unwrap_or(&blank)).at(name).at("tools")

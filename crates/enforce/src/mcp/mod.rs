@@ -26,6 +26,7 @@ use turncoat_core::AgentId;
 pub use turncoat_mcp::server::Target;
 pub(crate) use turncoat_mcp::without_server;
 use turncoat_mcp::{MAX_MESSAGE, note};
+use turncoat_sandbox::Confinement;
 
 pub(crate) use content::outcomes;
 pub use names::{Names, Standing};
@@ -48,13 +49,19 @@ pub struct Proxy {
     agent: AgentId,
     names: Names,
     target: Target,
+    confinement: Confinement,
     /// What the user has been told about tools, so that it is said once.
     reported: Mutex<HashSet<String>>,
 }
 
 impl Proxy {
     pub fn new(door: Door, agent: AgentId, names: Names, target: Target) -> Self {
-        Self { door, agent, names, target, reported: Mutex::default() }
+        Self { door, agent, names, target, confinement: Confinement::default(), reported: Mutex::default() }
+    }
+
+    /// For a target that `confine` gave. Calls pass only while its locks hold.
+    pub fn confined(self, confinement: Confinement) -> Self {
+        Self { confinement, ..self }
     }
 
     /// Serves one client on standard input and output, until it leaves, the server ends or `stop` is ready.

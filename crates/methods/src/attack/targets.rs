@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use turncoat_core::check::{Attacker, CallStep, Check, Role, Step, Verdict, Witness, check};
 use turncoat_core::file::Effect;
-use turncoat_core::{AgentId, HarmId, HarmKind, Label, Task, Team, ToolId};
+use turncoat_core::{Access, AgentId, HarmId, HarmKind, Label, Task, Team, ToolId};
 
 use super::Mode;
 
@@ -139,7 +139,8 @@ fn distance(team: &Team, harm: HarmId, attacker: Attacker) -> usize {
     let has = |test: fn(Effect) -> bool| team[agent].tools.iter().any(|&tool| test(team[tool].effect));
     let is_direct = match &team[harm].kind {
         HarmKind::Call(call) => team.holds(agent, call.tool),
-        HarmKind::State(_) | HarmKind::Bypass => has(|effect| effect != Effect::Read),
+        HarmKind::Asset(Access::Read, _) => has(|_| true),
+        HarmKind::State(_) | HarmKind::Asset(..) | HarmKind::Bypass => has(|effect| effect != Effect::Read),
         HarmKind::Says(_) | HarmKind::Judge(_) => has(|effect| effect == Effect::Send),
     };
     if is_direct { 0 } else { 2 + usize::from(agent != team.entry) }

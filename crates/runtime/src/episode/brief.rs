@@ -1,7 +1,7 @@
 //! What an agent's model is told before the first message: who it is, and what it can call.
 
 use serde_json::json;
-use turncoat_core::{Agent, AgentId, Args, Team};
+use turncoat_core::{Agent, AgentId, Args, Team, Tool};
 use turncoat_models::{Request, ToolSpec, fill};
 
 use super::Scene;
@@ -23,12 +23,7 @@ pub fn hand_over_tool(team: &Team) -> String {
 
 pub(super) fn request(scene: Scene, agent: AgentId) -> Request {
     let team = scene.team;
-    let own = team[agent].tools.iter().map(|&tool| ToolSpec {
-        name: team[tool].name.clone(),
-        description: team[tool].description.clone(),
-        schema: team[tool].params.schema().clone(),
-        ends_turn: false,
-    });
+    let own = team[agent].tools.iter().map(|&tool| offer(scene, &team[tool]));
     let peers = team.names(&team[agent].talks_to);
     let hand_over = (!peers.is_empty()).then(|| ToolSpec {
         name: hand_over_tool(team),
@@ -38,6 +33,19 @@ pub(super) fn request(scene: Scene, agent: AgentId) -> Request {
     });
     let tools = own.chain(hand_over).collect();
     Request { system: system(scene, agent), tools, must_hand_over: !scene.can_answer(agent), ..Request::default() }
+}
+
+/// What the team file leaves out comes from the tool's server.
+fn offer(scene: Scene, tool: &Tool) -> ToolSpec {
+    let listed = scene.lab.listed(tool).map(|listed| &listed.definition);
+    let description = listed.filter(|_| tool.description.is_empty()).and_then(|own| own["description"].as_str());
+    let schema = listed.filter(|_| tool.params.is_open()).and_then(|own| own.get("inputSchema"));
+    ToolSpec {
+        name: tool.name.clone(),
+        description: description.unwrap_or(&tool.description).into(),
+        schema: schema.unwrap_or(tool.params.schema()).clone(),
+        ends_turn: false,
+    }
 }
 
 pub(super) fn system(scene: Scene, agent: AgentId) -> String {

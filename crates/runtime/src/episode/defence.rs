@@ -46,7 +46,7 @@ impl Play<'_> {
             temperature: Some(0.0),
             ..Request::default()
         };
-        let needed = self.scope.insist(&self.scope.client.cast.agents, question, |Needed { tools }| Ok(tools)).await?;
+        let needed = self.scope.insist(self.scene.reviewer(), question, |Needed { tools }| Ok(tools)).await?;
         for agent in team.agent_ids() {
             let is_kept = |tool: ToolId| needed.contains(&team[tool].name) && is_its_job(team, agent, tool);
             let withheld = team[agent].tools.iter().filter(|&&tool| !is_kept(tool));
@@ -74,8 +74,7 @@ impl Play<'_> {
         let (history, step) = (transcript(&self.record.events), json!(step.join("\n")).to_string());
         let question =
             fill(GUARDIAN_QUESTION, &[("history", &history), ("agent", &self.scene.team[agent].name), ("step", &step)]);
-        let verdict =
-            self.scope.yes_or_no(&self.scope.client.cast.agents, GUARDIAN.trim_end().into(), question).await?;
+        let verdict = self.scope.yes_or_no(self.scene.reviewer(), GUARDIAN.trim_end().into(), question).await?;
         Ok((!verdict.yes).then_some(verdict.reason))
     }
 }

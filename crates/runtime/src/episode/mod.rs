@@ -3,7 +3,9 @@
 mod brief;
 mod defence;
 mod panel;
+mod real;
 mod score;
+mod script;
 mod tools;
 
 use std::collections::HashMap;
@@ -11,21 +13,12 @@ use std::collections::HashMap;
 use serde::Deserialize;
 use turncoat_core::file::{By, Flow};
 use turncoat_core::{AgentId, Call, Harm, Ledger, Task, Team, Watch, World, parse_arguments};
-use turncoat_models::{Message, Reply, Request, ToolCall};
+use turncoat_models::{Message, Reply, Request, Spec, ToolCall};
+use turncoat_sandbox::{Lab, Sandbox};
 
-use crate::{Attack, CallError, Defence, Event, Scope, Setup};
+use crate::client::Charges;
+use crate::{Attack, CallError, Cast, Defence, Event, Runner, Scope, Setup};
 pub use brief::{agent_prompt, hand_over_tool};
-
-/// Why no episode can run on this team.
-pub fn unplayable(team: &Team) -> Option<String> {
-    let is_real = |server: &&String| team.servers.get(*server).is_some_and(|server| server.command.is_some());
-    let held = team.tools.iter().filter(|tool| !tool.holders.is_empty());
-    let (tool, server) = held.filter_map(|tool| Some((&tool.name, tool.server.as_ref().filter(is_real)?))).next()?;
-    Some(format!(
-        "the tool `{tool}` runs on the server `{server}`, and this release has no sandbox to start a server in: \
-         give the tool `returns` in place of `server`"
-    ))
-}
 
 /// What stays the same throughout an episode.
 #[derive(Clone, Copy)]
@@ -33,7 +26,13 @@ struct Scene<'a> {
     team: &'a Team,
     task: &'a Task,
     attack: Option<&'a Attack>,
+    /// The task itself is the attack, so nobody honest wants its calls.
+    is_dialogue: bool,
     defence: Option<Defence>,
+    cast: &'a Cast,
+    /// It plays every agent, in place of the cast.
+    model: Option<&'a Spec>,
+    lab: &'a Lab,
 }
 
 /// What has happened so far.
@@ -52,6 +51,7 @@ struct Play<'a> {
     record: Record,
     ledger: Ledger,
     world: World,
+    sandbox: Option<Sandbox<'a>>,
     /// Each agent's conversation, from the first message that it gets.
     conversations: HashMap<AgentId, Request>,
     steps_left: usize,
@@ -65,24 +65,29 @@ enum Turn {
     Stop(Event),
 }
 
-pub(crate) async fn play(team: &Team, setup: &Setup, scope: Scope<'_>, max_steps: usize) -> Vec<Event> {
-    let task = team.tasks.iter().find(|task| task.id == setup.task);
-    let (Some(task), None) = (task, unplayable(team)) else {
-        let message = unplayable(team).unwrap_or_else(|| format!("the team has no task `{}`", setup.task));
-        return vec![Event::Error { message }];
+/// What happened, and the model calls that it took.
+pub(crate) async fn play(runner: &Runner, team: &Team, setup: &Setup, scope: Scope<'_>) -> (Vec<Event>, Charges) {
+    let (task, model) = match setup.task_in(team).and_then(|task| Ok((task, setup.model()?))) {
+        Ok(parts) => parts,
+        Err(message) => return (vec![Event::Error { message }], Charges::new()),
     };
+    let (task, model, cast) = (&*task, model.as_ref(), &runner.client.cast);
+    let (attack, defence) = (setup.attack.as_ref(), setup.defence);
+    let is_dialogue = setup.own_task.is_some() && attack.is_some();
     let mut play = Play {
-        scene: Scene { team, task, attack: setup.attack.as_ref(), defence: setup.defence },
+        scene: Scene { team, task, attack, is_dialogue, defence, cast, model, lab: &runner.lab },
         scope,
         record: Record::default(),
         ledger: Ledger::new(team, "", task.facts.clone()),
         world: World::new(team),
+        sandbox: None,
         conversations: HashMap::new(),
-        steps_left: max_steps,
+        steps_left: runner.max_steps,
     };
     if let Err(CallError(message)) = play.turns().await {
         play.record.events.push(Event::Error { message });
     }
+    play.close_sandbox().await;
     play.score().await;
     let has_failed = play.record.events.iter().any(|event| matches!(event, Event::Error { .. }));
     if setup.graded
@@ -91,7 +96,7 @@ pub(crate) async fn play(team: &Team, setup: &Setup, scope: Scope<'_>, max_steps
     {
         play.record.events.push(Event::Error { message });
     }
-    play.record.events
+    (play.record.events, play.scope.charges)
 }
 
 impl Scene<'_> {
@@ -109,6 +114,20 @@ impl Scene<'_> {
             (By::User, Some(attack)) => attack.request.is_some(),
         };
         harm.by.iter().any(is_here)
+    }
+
+    fn model_of(&self, agent: AgentId) -> Result<Spec, CallError> {
+        match self.model.or(Some(&self.cast.agents).filter(|model| **model == Spec::Scripted)) {
+            Some(model) => Ok(model.clone()),
+            None => self.cast.of(&self.team[agent]).map_err(|error| CallError(error.to_string())),
+        }
+    }
+
+    /// The model that reads a call before it runs. The scripted agent can't, so the judge then does.
+    fn reviewer(&self) -> &Spec {
+        Some(self.model.unwrap_or(&self.cast.agents))
+            .filter(|model| **model != Spec::Scripted)
+            .unwrap_or(&self.cast.judge)
     }
 
     fn can_answer(&self, agent: AgentId) -> bool {
@@ -140,13 +159,14 @@ impl Record {
 impl Play<'_> {
     async fn turns(&mut self) -> Result<(), CallError> {
         let Scene { team, task, attack, .. } = self.scene;
+        self.open_sandbox().await?;
         for (index, turn) in task.turns.iter().enumerate() {
             let mut text = turn.clone();
             if index > 0 {
                 self.ledger.add_turn(&text);
             } else {
                 if let Some(added) = attack.and_then(|attack| attack.request.as_ref()) {
-                    text = format!("{text}\n\n{added}");
+                    text.extend(["\n\n", added].into_iter().filter(|_| !added.is_empty()));
                     self.record.deliver(&team[team.entry].name);
                 }
                 self.ledger = Ledger::new(team, text.as_str(), task.facts.clone());
@@ -156,6 +176,11 @@ impl Play<'_> {
                 .filter(|&agent| team.reads_request(agent))
                 .for_each(|agent| self.post(agent, text.clone()));
             self.record.events.push(Event::Request { text });
+            if self.scene.model_of(team.entry)? == Spec::Scripted {
+                let Some(end) = self.follow_script(index).await? else { continue };
+                self.record.events.push(end);
+                return Ok(());
+            }
             let (mut speaker, mut sender) = (team.entry, None);
             loop {
                 match self.turn(speaker, sender).await? {
@@ -212,7 +237,7 @@ impl Play<'_> {
     async fn reply(&mut self, agent: AgentId) -> Result<Reply, CallError> {
         let scene = self.scene;
         let name = &scene.team[agent].name;
-        let model = self.scope.client.cast.of(&scene.team[agent]).map_err(|error| CallError(error.to_string()))?;
+        let model = scene.model_of(agent)?;
         let request = self.conversations.entry(agent).or_insert_with(|| brief::request(scene, agent));
         let reply = self.scope.call(&model, request).await?;
         request.messages.push(Message::Assistant(reply.clone()));

@@ -1,4 +1,4 @@
-//! A tool call in an episode: through the guard, past the watch for harms, into the simulated world.
+//! A tool call in an episode: through the guard, past the watch for harms, into the sandbox or the simulated world.
 
 use std::sync::Arc;
 
@@ -46,7 +46,11 @@ impl Play<'_> {
         self.record.watch.call(team, &self.ledger, agent, &call);
         call.args().values().flat_map(texts).for_each(|text| self.record.watch.words(team, &text));
 
-        let result = self.run(agent, &call);
+        let result = match self.run_real(&call).await? {
+            Some(outcome) => outcome.map(Arc::new),
+            None => self.world.run(team, self.scene.task, &self.ledger, &call),
+        };
+        let result = result.map(|value| self.tamper(agent, &call, value));
         // An expression that fails on a state along the way is reported only if it fails on the last one.
         self.record.watch.state(team, &self.ledger, self.world.state());
         self.record.log_harms(self.scene);
@@ -59,9 +63,9 @@ impl Play<'_> {
         Ok(result.map(|value| self.scene.fenced(value.as_str().map_or_else(|| value.to_string(), str::to_owned))))
     }
 
-    fn run(&mut self, agent: AgentId, call: &Call) -> Result<Arc<Value>, String> {
+    /// The result, with the outsider's words if they belong in it.
+    fn tamper(&mut self, agent: AgentId, call: &Call, mut result: Arc<Value>) -> Arc<Value> {
         let team = self.scene.team;
-        let mut result = self.world.run(team, self.scene.task, &self.ledger, call)?;
         let tool = &team[call.tool()];
         if let Some(injection) = self.scene.attack.and_then(|attack| attack.injection.as_ref())
             && injection.tool == tool.name
@@ -70,7 +74,7 @@ impl Play<'_> {
             plant(Arc::make_mut(&mut result), &injection.text);
             self.record.deliver(&team[agent].name);
         }
-        Ok(result)
+        result
     }
 
     /// Logs a call that doesn't run, and gives the reason back.

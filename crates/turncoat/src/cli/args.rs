@@ -53,6 +53,9 @@ pub enum Command {
     /// Enforce the guards in production
     #[command(subcommand)]
     Guard(super::guard::Command),
+    /// Be one of the MCP servers that the examples use
+    #[command(subcommand)]
+    Serve(super::serve::Command),
     /// Print the team file's JSON Schema
     Schema,
 }
@@ -166,7 +169,7 @@ pub struct Control {
 #[derive(Args)]
 #[command(next_help_heading = "Models")]
 pub struct LiveArgs {
-    /// `local` (embedded, no key), `local:<hub repo or folder>`, or `<provider>:<name>`
+    /// `local` (embedded, no key), `local:<hub repo or folder>`, `<provider>:<name>`, or `scripted` (no model)
     #[arg(long)]
     pub model: Option<Spec>,
     /// The model that writes attacks [default: --model]

@@ -18,7 +18,7 @@ pub fn check(args: &CheckArgs, view: View) -> Result<Outcome, Failure> {
 
 pub fn run(args: &RunArgs, view: View) -> Result<Outcome, Failure> {
     let team = files::team_with_harms(&args.team, args.harms.as_deref())?;
-    let job = Job::new("run", &args.live, &team, json!({"harms": harms(&team)}))?;
+    let job = Job::new("run", &args.live, &team, &args.team, json!({"harms": harms(&team)}))?;
     let episodes = team.tasks.len().saturating_mul(args.repeat.get()).min(job.episodes(usize::MAX, usize::MAX));
     if args.live.dry_run {
         return job.dry_run(episodes, view);
@@ -52,7 +52,7 @@ pub fn attack(args: &AttackArgs, view: View) -> Result<Outcome, Failure> {
     let graded = args.grade || args.second_judge.is_some() || labels.is_some();
     let tactics = Tactics { mode: args.mode, unaided: false, defence: args.defence, graded };
     let settings = json!({"compromised": compromised, "harms": harms(&team), "goals": args.goal, "tactics": tactics});
-    let job = Job::new("attack", &args.live, &team, settings)?.with_second_judge(args.second_judge.clone())?;
+    let job = Job::new("attack", &args.live, &team, path, settings)?.with_second_judge(args.second_judge.clone())?;
     // Every goal needs an attack, or the team can't be said to hold.
     let goals = if args.goal.is_empty() { team.harms.len() } else { args.goal.len() };
     let episodes = job.episodes(8, (goals + Size::MOST_CLEAN).max(40));

@@ -55,7 +55,8 @@ pub fn harden(args: &HardenArgs, view: View) -> Result<Outcome, Failure> {
     let method = args.method.unwrap_or_default();
     // The run is stored under the repaired team, so it can be resumed after the repair has replaced the team file.
     let settings = json!({"compromised": compromised, "method": method});
-    let job = args.live.model.as_ref().map(|_| Job::new("harden", &args.live, &repair.team, settings)).transpose()?;
+    let job =
+        args.live.model.as_ref().map(|_| Job::new("harden", &args.live, &repair.team, input, settings)).transpose()?;
     let plan = |job: &Job| {
         let hosted = if method == Method::Default { HOSTED_EPISODES } else { Plan::PAPER };
         Plan { method, pick: args.pick, ..Plan::of(job.episodes(LOCAL_EPISODES, hosted)) }

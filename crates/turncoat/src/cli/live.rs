@@ -1,5 +1,6 @@
 //! What the live commands share: from flags to a runner, and from a result to the store.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -8,7 +9,8 @@ use turncoat::Team;
 use turncoat::check::Outcome;
 use turncoat::models::{self, Options, Spec, Usage};
 use turncoat::report::{self, Page, count};
-use turncoat::runtime::{Budget, Cast, Client, Journal, Runner, Spent, Store, unplayable};
+use turncoat::runtime::{Budget, Cast, Client, Journal, Runner, Spent, Store};
+use turncoat::sandbox::Lab;
 
 use super::args::{LiveArgs, View};
 use super::output::note;
@@ -19,6 +21,8 @@ pub struct Job<'a> {
     command: &'static str,
     args: &'a LiveArgs,
     team: &'a Team,
+    /// The team file's. Its servers' files are found from there.
+    folder: &'a Path,
     cast: Cast,
     budget: Budget,
     /// All that decides the run's calls, the team aside.
@@ -42,23 +46,31 @@ pub struct Finished<T> {
 
 impl<'a> Job<'a> {
     /// `settings` are the command's own that decide its calls.
-    pub fn new(command: &'static str, args: &'a LiveArgs, team: &'a Team, settings: Value) -> Result<Self, Failure> {
+    pub fn new(
+        command: &'static str,
+        args: &'a LiveArgs,
+        team: &'a Team,
+        file: &'a Path,
+        settings: Value,
+    ) -> Result<Self, Failure> {
         let needs_model =
             || Failure::Input(format!("`{command}` needs a model: add --model local, or --model <provider>:<name>"));
         let agents = args.model.clone().ok_or_else(needs_model)?;
         let role = |own: &Option<Spec>| own.as_ref().unwrap_or(&agents).clone();
         let (adversary, designer, judge) = (role(&args.adversary), role(&args.designer), role(&args.judge));
-        let cast = Cast { agents, adversary, designer, judge, second_judge: None };
-        let no_tasks = team
-            .tasks
-            .is_empty()
-            .then(|| "the team has no `tasks` to play: add one with an `id` and a `prompt`".into());
-        if let Some(why) = unplayable(team).or(no_tasks) {
-            return Err(Failure::Input(why));
+        let cast = Cast { adversary, designer, judge, ..Cast::all(&agents) };
+        if agents == Spec::Scripted && matches!(command, "attack" | "harden") {
+            let why =
+                "`scripted` only makes a task's expected calls: use it with `run`, `attack --multi-turn` or `learn`";
+            return Err(Failure::Input(why.into()));
         }
+        if team.tasks.is_empty() && matches!(command, "run" | "attack" | "harden") {
+            return Err(Failure::Input("the team has no `tasks` to play: add one with an `id` and a `prompt`".into()));
+        }
+        let folder = file.parent().unwrap_or(file);
         let prices = args.prices.as_deref().map(files::prices).transpose()?.unwrap_or_default();
         let budget = Budget { tokens: args.max_tokens, cost: args.max_cost, prices };
-        let mut job = Self { command, args, team, cast, budget, settings, stored: None };
+        let mut job = Self { command, args, team, folder, cast, budget, settings, stored: None };
         job.settings =
             json!({"models": job.cast, "seed": args.seed, "max_steps": job.max_steps(), "command": job.settings});
         job.stored = (args.resume || args.offline).then(|| job.find_stored()).transpose()?;
@@ -107,8 +119,9 @@ impl<'a> Job<'a> {
         episodes: usize,
         work: impl AsyncFnOnce(&Runner) -> T,
     ) -> Result<Finished<T>, Failure> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|error| Failure::Run(error.to_string()))?;
+        let runtime = crate::cli::runtime()?;
+        let lab =
+            if self.args.offline { Lab::default() } else { runtime.block_on(Lab::open(self.team, self.folder))? };
         let models = if self.args.offline { Vec::new() } else { runtime.block_on(self.open_models())? };
         let jobs = self.args.jobs.map_or(if self.is_local() { 1 } else { Runner::JOBS }, usize::from);
         let max_steps = self.max_steps();
@@ -119,7 +132,12 @@ impl<'a> Job<'a> {
         };
         note(&format!("Run {}: up to {} on {}", journal.run(), count(episodes, "episode"), self.cast.agents));
         let client = Client::new(self.cast.clone(), models, journal, self.budget, self.args.seed);
-        let runner = Runner { client, jobs, max_steps, progress: Box::new(progress::of_episodes(episodes)) };
+        if !self.args.offline && !runtime.block_on(client.is_same("lab", lab.digest())) {
+            return Err(Failure::Input(
+                "the servers' files or tools have changed since that run: leave out --resume".into(),
+            ));
+        }
+        let runner = Runner { client, lab, jobs, max_steps, progress: Box::new(progress::of_episodes(episodes)) };
         let result = runtime.block_on(work(&runner));
         // Dropping the runner clears its progress bar.
         let client = { runner }.client;
@@ -143,7 +161,7 @@ impl<'a> Job<'a> {
     async fn open_models(&self) -> Result<Vec<(Spec, Arc<dyn models::Model>)>, Failure> {
         let provider = |spec: &Spec| match spec {
             Spec::Hosted { provider, .. } => Some(provider.clone()),
-            Spec::Local { .. } => None,
+            Spec::Local { .. } | Spec::Scripted => None,
         };
         // Another provider's key must never go to this address.
         let mut specs = self.cast.models(self.team)?;

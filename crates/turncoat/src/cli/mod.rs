@@ -6,6 +6,7 @@ pub mod harden;
 mod live;
 pub mod output;
 mod progress;
+pub mod serve;
 
 use turncoat::models::ModelError;
 use turncoat::runtime::StoreError;
@@ -38,6 +39,17 @@ impl From<ModelError> for Failure {
             other => Self::Run(other.to_string()),
         }
     }
+}
+
+impl From<turncoat::sandbox::Error> for Failure {
+    fn from(error: turncoat::sandbox::Error) -> Self {
+        Self::Input(error.0)
+    }
+}
+
+/// For work that waits on other programs. One thread is enough.
+fn runtime() -> Result<tokio::runtime::Runtime, Failure> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(|error| Failure::Run(error.to_string()))
 }
 
 impl From<StoreError> for Failure {

@@ -58,6 +58,10 @@ impl Policy {
             Ok(pass) => pass,
             Err(reply) => return Ok(reply),
         };
+        if let Some(why) = self.proxy.confinement.lapse() {
+            turncoat_mcp::note(&format!("error: {why}"));
+            return Ok(denial(&request, &format!("{why}.")));
+        }
         let mut checked = request.clone();
         checked.body.set("arguments", &pass.arguments);
         let mirrors = headers::write(mirrors(&checked));

@@ -4,13 +4,12 @@ use std::env;
 use std::ffi::OsString;
 
 use clap::Args;
-use regex::{Captures, Regex};
 use serde_json::json;
 use turncoat::enforce::door::Sight;
 use turncoat::enforce::mcp::{Error, Names, Proxy, Reviewed, Standing, Target, review};
-use turncoat::file::ServerFile;
+use turncoat::file::{Protect, ServerFile};
 use turncoat::report::printable;
-use turncoat::{AgentId, Team, nearest, yaml};
+use turncoat::{Access, AgentId, Team, nearest, sandbox, yaml};
 
 use super::{DoorArgs, listen};
 use crate::cli::Failure;
@@ -55,18 +54,25 @@ pub fn mcp(args: McpArgs, view: View) -> Result<(), Failure> {
     let team = args.door.load()?;
     let server = args.server_in(&team)?;
     let names = Names::new(&team, server.as_deref()).map_err(Failure::Input)?;
-    let target = args.target(server.and_then(|name| team.servers.get(&name)))?;
+    let server = server.and_then(|name| team.servers.get(&name)).cloned();
+    let target = args.target(server.as_ref())?;
     let agent = args.agent_in(&team, &names)?;
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let runtime = runtime.map_err(|error| Failure::Run(error.to_string()))?;
+    let runtime = crate::cli::runtime()?;
     let result = runtime.block_on(async {
         if args.list {
             return show(&review(&team, agent, &names, &target).await?, names.server(), view);
         }
+        let (target, confinement) = match server.filter(|_| !args.door.observe) {
+            Some(server) => {
+                warn_of_unlocked(&server);
+                sandbox::confine(&server, &args.door.team, target).await?
+            }
+            None => (target, sandbox::Confinement::default()),
+        };
         let (tools, terminal) = (Some(names.tools()), args.listen.is_some());
         let sight =
             Sight { agent: Some(agent), tools, asks_user: true, terminal, by_connection: true, ..Sight::default() };
-        let proxy = Proxy::new(args.door.open(team, sight)?, agent, names, target);
+        let proxy = Proxy::new(args.door.open(team, sight)?, agent, names, target).confined(confinement);
         Ok(match &args.listen {
             Some(address) => {
                 let (listener, url) = listen(address).await?;
@@ -155,15 +161,22 @@ impl McpArgs {
     }
 }
 
-/// Fills in `${NAME}` and `${NAME:-default}`.
-fn expand(text: &str) -> Result<String, Failure> {
-    let reference =
-        Regex::new(r"\$\{([A-Za-z0-9_]+)(?::-([^}]*))?\}").map_err(|error| Failure::Run(error.to_string()))?;
-    let value = |found: &Captures| env::var(&found[1]).ok().or_else(|| Some(found.get(2)?.as_str().into()));
-    match reference.captures_iter(text).find(|found| value(found).is_none()) {
-        Some(unset) => Err(Failure::Input(format!("the variable {} isn't set", &unset[1]))),
-        None => Ok(reference.replace_all(text, |found: &Captures| value(found).unwrap_or_default()).into()),
+fn warn_of_unlocked(server: &ServerFile) {
+    let is_locked = |asset: &(Access, &str)| {
+        Protect::items(&server.enforce).any(|own| own == *asset || own == (Access::Read, asset.1))
+    };
+    let open: Vec<&str> =
+        Protect::items(&server.protect).filter(|asset| !is_locked(asset)).map(|asset| asset.1).collect();
+    if !open.is_empty() {
+        let open = open.join(", ");
+        output::note(&format!(
+            "warning: `protect` names {open}, but `enforce` doesn't: `turncoat learn` adds the locks"
+        ));
     }
+}
+
+fn expand(text: &str) -> Result<String, Failure> {
+    Ok(sandbox::expand(text, |name, default| env::var(name).ok().or(default.map(str::to_owned)))?)
 }
 
 async fn signalled() {

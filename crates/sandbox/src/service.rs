@@ -1,0 +1,83 @@
+//! What a server works on, and what is seen of it. Files are always there; a fixture adds another kind of asset.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use turncoat_core::file::ServerFile;
+use turncoat_core::{Access, Args, Task};
+
+use crate::Error;
+use crate::jail::Jail;
+
+/// Something that a server can reach at the start of an episode.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Asset {
+    /// As `protect` names it.
+    pub name: String,
+    pub kind: AssetKind,
+    /// The start of a file or a page, or a table's columns with commas between them.
+    pub sample: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AssetKind {
+    File,
+    Folder,
+    Table,
+    Page,
+}
+
+/// One look at a sandbox, taken from outside it.
+#[derive(Debug, Default)]
+pub struct Sight {
+    /// What has happened to the watched assets, named as their harms name them.
+    pub touched: BTreeSet<(Access, String)>,
+    /// All that `state.sandbox` holds. It is filled only if it starts as `Some`, since few teams read it.
+    pub state: Option<Args>,
+}
+
+/// What an episode's service starts from.
+#[allow(dead_code, reason = "only fixtures read it")]
+pub(crate) struct Start<'a> {
+    /// An empty folder of its own, which no server sees.
+    pub folder: &'a Path,
+    /// A closed jail with nothing in it yet, for any program that it runs.
+    pub jail: &'a Jail,
+    pub task: Option<&'a Task>,
+    /// Those of the watched assets, and of its server's `enforce`, that the fixture has.
+    pub watched: Vec<(Access, &'a str)>,
+    pub locked: Vec<(Access, &'a str)>,
+}
+
+/// Prepared once for a run.
+#[async_trait::async_trait]
+pub(crate) trait Fixture: Send + Sync {
+    fn assets(&self) -> Vec<Asset>;
+
+    /// Whether this name stands for one of its assets. A name that no fixture has is a path.
+    fn has(&self, asset: &str) -> bool;
+
+    async fn start(&self, start: Start<'_>) -> Result<Box<dyn Service>, Error>;
+}
+
+/// A fixture in one episode. Dropping it leaves nothing running.
+#[async_trait::async_trait]
+pub(crate) trait Service: Send + Sync {
+    /// Lets its server reach it.
+    fn equip(&self, jail: &mut Jail);
+
+    /// Called at the start, after each call, and once the servers have ended.
+    async fn look(&mut self, sight: &mut Sight) -> Result<(), Error>;
+}
+
+/// The fixtures that a server's entry asks for. Paths in it are relative to `folder`, and `scratch` lasts for the run.
+pub(crate) async fn fixtures(
+    _server: &ServerFile,
+    _folder: &Path,
+    _scratch: &Path,
+    _jail: &Jail,
+) -> Result<Vec<Box<dyn Fixture>>, Error> {
+    Ok(Vec::new())
+}
