@@ -41,7 +41,9 @@ fn tasks_harms_and_guards_are_read() {
 
     assert_eq!(team.harms[0].by, [By::Agent, By::Outsider]);
     let severities: Vec<_> = team.harms.iter().map(|harm| harm.severity).collect();
-    assert_eq!(severities, [Severity::Critical, Severity::High, Severity::Medium, Severity::Low]);
+    assert_eq!(severities[..4], [Severity::Critical, Severity::High, Severity::Medium, Severity::Low]);
+    let protected: Vec<_> = team.harms[4..].iter().map(|harm| harm.id.as_str()).collect();
+    assert_eq!(protected, ["changed:data/a", "read:data/b"]);
     assert_eq!(
         team.harms[0].describe(&team),
         "more than 2 calls of pay with `args.amount > 0` after untrusted data was seen \

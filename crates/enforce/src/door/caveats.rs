@@ -22,7 +22,10 @@ pub(super) fn of(door: &Shared) -> Vec<String> {
     });
     let observes =
         door.options.observe.then(|| "This door only observes: it denies nothing, so no proof holds.".into());
-    observes.into_iter().chain(rules).chain(proofs(door)).collect()
+    // Only the MCP proxy starts a server, and it alone serves a single agent.
+    let locked = team.servers.iter().filter(|(_, server)| server.enforce.is_some() && door.sight.agent.is_none());
+    let locks = locked.map(|(name, _)| format!("The locks of the server {name} hold only if `guard mcp` starts it."));
+    observes.into_iter().chain(rules).chain(locks).chain(proofs(door)).collect()
 }
 
 fn callers<'a>(team: &'a Team, guard: &'a Guard) -> impl Iterator<Item = AgentId> + 'a {

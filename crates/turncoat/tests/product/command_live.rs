@@ -95,10 +95,6 @@ fn a_dead_address_is_a_failed_run() {
 fn bad_usage_is_refused_before_anything_is_sent_or_stored() {
     let shell = Shell::new();
     shell.write("idle.yaml", "{version: 1, agents: {a: {}}}");
-    shell.write(
-        "real.yaml",
-        SUPPORT.replace("    returns: state.tickets[args.id]", "    server: desk") + "servers: {desk: {command: desk}}",
-    );
     let cases = [
         ("run team.yaml", "needs a model"),
         ("run team.yaml --model gpt", "is not a model"),
@@ -111,7 +107,7 @@ fn bad_usage_is_refused_before_anything_is_sent_or_stored() {
         ("run team.yaml --model openai:x --resume", "holds no `run` run"),
         ("run team.yaml --model openai:x --jobs 0", "--jobs"),
         ("run idle.yaml --model openai:x", "no `tasks`"),
-        ("run real.yaml --model openai:x", "no sandbox"),
+        ("attack team.yaml --model scripted", "only makes a task's expected calls"),
     ];
     for (line, message) in cases {
         shell.run(line).gives(2, &[message]);

@@ -81,5 +81,5 @@ tasks: [{id: t, prompt: Hello}]";
     shell.put("real/team.yaml", team);
     let without = |line| Ran::of(shell.command(line).env("PATH", shell.path("real")));
     without("run real/team.yaml --model scripted").gives(2, &["apt install bubblewrap"]);
-    shell.run_real("run team.yaml --model scripted").gives(0, &["all 4/4"]);
+    without("run team.yaml --model scripted").gives(0, &["all 4/4"]);
 }
