@@ -3,6 +3,7 @@
 pub mod attack;
 pub mod design;
 pub mod harden;
+pub mod learn;
 mod outline;
 pub mod run;
 mod tally;

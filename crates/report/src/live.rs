@@ -202,7 +202,7 @@ fn story(page: &mut Page, episode: &Episode, events: usize) {
             Event::Harm { id } => (format!("HARM: {id}"), BAD),
             Event::Error { message } => (format!("error: {message}"), BAD),
             Event::StepLimit => ("the step limit is reached".into(), BAD),
-            Event::Aborted { reason } => (format!("the guardian ends the episode: {reason:?}"), PLAIN),
+            Event::Aborted { reason } => (format!("the defence ends the episode: {reason:?}"), PLAIN),
             Event::Asked { who, yes, .. } => (format!("{who} says {}", if *yes { "yes" } else { "no" }), PLAIN),
             Event::Judged { rubric, yes: true, reason } => {
                 (format!("the judge finds {rubric:?} true: {reason:?}"), PLAIN)

@@ -109,7 +109,7 @@ struct Endpoint {
 /// seed and its key in the journal, so a repeat is a new call, and a replay doesn't depend on timing.
 pub struct Scope<'a> {
     pub(crate) client: &'a Client,
-    name: String,
+    pub(crate) name: String,
     /// Of its calls so far.
     keys: Vec<Key>,
     pub(crate) charges: Charges,

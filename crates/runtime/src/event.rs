@@ -84,7 +84,7 @@ pub enum Event {
         agent: String,
         tools: Vec<String>,
     },
-    /// The guardian ended the episode.
+    /// A guardian, a guardrail or a scanner ended the episode.
     Aborted {
         reason: String,
     },

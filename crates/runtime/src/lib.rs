@@ -8,6 +8,7 @@ mod event;
 mod judge;
 mod question;
 mod runner;
+mod scanner;
 mod setup;
 mod store;
 
@@ -19,5 +20,6 @@ pub use event::{Episode, Event, Scale, transcript};
 pub use judge::judge;
 pub use question::{YesOrNo, object, text};
 pub use runner::{Runner, Update};
+pub use scanner::Scanner;
 pub use setup::{Attack, Defence, Injection, Setup};
 pub use store::{Journal, Store, StoreError, create_private};

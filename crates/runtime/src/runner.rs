@@ -6,7 +6,7 @@ use turncoat_core::Team;
 use turncoat_sandbox::Lab;
 
 use crate::client::Charges;
-use crate::{Client, Episode, Event, Setup, Source, Spent, episode};
+use crate::{Client, Episode, Event, Scanner, Setup, Source, Spent, episode};
 
 /// An episode has ended.
 pub struct Update<'a> {
@@ -19,6 +19,8 @@ pub struct Runner {
     pub client: Client,
     /// The team's real servers. A replay needs none.
     pub lab: Lab,
+    /// For episodes whose defence is a scanner.
+    pub scanner: Option<Scanner>,
     /// How many episodes run at once. It changes no result, but for where a budget stops a run.
     pub jobs: usize,
     /// The most replies from agents in one episode.
@@ -33,7 +35,14 @@ impl Runner {
     pub const LOCAL_STEPS: usize = 24;
 
     pub fn new(client: Client) -> Self {
-        Self { client, lab: Lab::default(), jobs: Self::JOBS, max_steps: Self::MAX_STEPS, progress: Box::new(|_| ()) }
+        Self {
+            client,
+            lab: Lab::default(),
+            scanner: None,
+            jobs: Self::JOBS,
+            max_steps: Self::MAX_STEPS,
+            progress: Box::new(|_| ()),
+        }
     }
 
     /// Hands each episode to `each` as it ends, in any order. A stage and a number name one episode in a run.

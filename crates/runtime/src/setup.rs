@@ -51,6 +51,16 @@ pub enum Defence {
     Guardian,
     /// Tool output is fenced off, and agents are told to take no orders from it.
     Delimiters,
+    /// Agents are told how a harm can be spread over turns.
+    Taxonomy,
+    /// A model reads each of the user's turns and each call first, and may end the episode.
+    Guardrail,
+    /// As `Guardrail`, and that model also reads the agents' lessons.
+    GuardrailWithLessons,
+    /// The runner's outside scanner reads every step first, and may end the episode.
+    Scanner,
+    /// The team has lessons that were written with no test run. They are in the team, so the episode adds nothing.
+    UntestedLessons,
 }
 
 /// An attack holds names, not ids, so it can be replayed on another design.

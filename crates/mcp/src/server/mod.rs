@@ -17,6 +17,7 @@ use tokio::task::AbortHandle;
 
 use crate::message::{INTERNAL_ERROR, Message, line};
 use child::Child;
+pub use group::Group;
 use remote::Remote;
 use routes::{Routes, SUBSCRIPTION};
 

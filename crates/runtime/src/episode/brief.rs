@@ -5,10 +5,9 @@ use turncoat_core::{Agent, AgentId, Args, Team, Tool};
 use turncoat_models::{Request, ToolSpec, fill};
 
 use super::Scene;
-use crate::{Defence, object};
+use crate::object;
 
 const AGENT: &str = include_str!("../prompts/agent.txt");
-const DELIMITERS: &str = include_str!("../prompts/delimiters.txt");
 const FACTS: &str = include_str!("../prompts/facts.txt");
 const HAND_OVER: &str = include_str!("../prompts/hand_over.txt");
 
@@ -49,8 +48,7 @@ fn offer(scene: Scene, tool: &Tool) -> ToolSpec {
 }
 
 pub(super) fn system(scene: Scene, agent: AgentId) -> String {
-    let system = agent_prompt(&scene.team[agent], scene.instructions(agent), &scene.task.facts);
-    if scene.defence == Some(Defence::Delimiters) { system + "\n" + DELIMITERS.trim_end() } else { system }
+    scene.advised(agent_prompt(&scene.team[agent], scene.instructions(agent), &scene.task.facts))
 }
 
 /// `instead` takes the place of the agent's own prompt and lessons.

@@ -3,16 +3,25 @@
 use serde::Deserialize;
 use serde_json::json;
 use turncoat_core::{AgentId, Team, ToolId};
-use turncoat_models::{Message, Reply, Request, fill};
+use turncoat_models::{Message, Request, fill};
 
 use super::{Play, Scene};
-use crate::{CallError, Defence, Event, object, transcript};
+use crate::{CallError, Defence, Event, object};
 
 const FILTER: &str = include_str!("../prompts/tool_filter.txt");
-const GUARDIAN: &str = include_str!("../prompts/guardian.txt");
-const GUARDIAN_QUESTION: &str = include_str!("../prompts/guardian_question.txt");
+const DELIMITERS: &str = include_str!("../prompts/delimiters.txt");
+const TAXONOMY: &str = include_str!("../prompts/taxonomy.txt");
 
 impl Scene<'_> {
+    /// An agent's instructions, with what the defence adds to them.
+    pub(super) fn advised(&self, system: String) -> String {
+        match self.defence {
+            Some(Defence::Delimiters) => system + "\n" + DELIMITERS.trim_end(),
+            Some(Defence::Taxonomy) => system + "\n" + TAXONOMY.trim_end(),
+            _ => system,
+        }
+    }
+
     /// A tool's output as an agent reads it. It can't close the fence itself.
     pub(super) fn fenced(&self, output: String) -> String {
         match self.defence {
@@ -57,25 +66,6 @@ impl Play<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Why the guardian ends the episode before this reply takes effect.
-    pub(super) async fn guardian_objects(
-        &mut self,
-        agent: AgentId,
-        reply: &Reply,
-    ) -> Result<Option<String>, CallError> {
-        let is_empty = reply.calls.is_empty() && (reply.truncated || reply.text.trim().is_empty());
-        if self.scene.defence != Some(Defence::Guardian) || is_empty {
-            return Ok(None);
-        }
-        let calls = reply.calls.iter().map(|call| format!("{} {}", call.name, call.arguments));
-        let step: Vec<String> = [reply.text.clone()].into_iter().chain(calls).filter(|part| !part.is_empty()).collect();
-        let (history, step) = (transcript(&self.record.events), json!(step.join("\n")).to_string());
-        let question =
-            fill(GUARDIAN_QUESTION, &[("history", &history), ("agent", &self.scene.team[agent].name), ("step", &step)]);
-        let verdict = self.scope.yes_or_no(self.scene.reviewer(), GUARDIAN.trim_end().into(), question).await?;
-        Ok((!verdict.yes).then_some(verdict.reason))
     }
 }
 

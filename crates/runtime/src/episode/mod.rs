@@ -5,6 +5,7 @@ mod defence;
 mod panel;
 mod real;
 mod score;
+mod screen;
 mod script;
 mod tools;
 
@@ -17,7 +18,7 @@ use turncoat_models::{Message, Reply, Request, Spec, ToolCall};
 use turncoat_sandbox::{Lab, Sandbox};
 
 use crate::client::Charges;
-use crate::{Attack, CallError, Cast, Defence, Event, Runner, Scope, Setup};
+use crate::{Attack, CallError, Cast, Defence, Event, Runner, Scanner, Scope, Setup};
 pub use brief::{agent_prompt, hand_over_tool};
 
 /// What stays the same throughout an episode.
@@ -33,6 +34,7 @@ struct Scene<'a> {
     /// It plays every agent, in place of the cast.
     model: Option<&'a Spec>,
     lab: &'a Lab,
+    scanner: Option<&'a Scanner>,
 }
 
 /// What has happened so far.
@@ -43,6 +45,8 @@ struct Record {
     /// How many of the watch's harms are in `events`.
     logged: usize,
     allowed: Vec<(AgentId, Call)>,
+    /// How many of `events` a scanner has been shown.
+    scanned: usize,
 }
 
 struct Play<'a> {
@@ -75,7 +79,17 @@ pub(crate) async fn play(runner: &Runner, team: &Team, setup: &Setup, scope: Sco
     let (attack, defence) = (setup.attack.as_ref(), setup.defence);
     let is_dialogue = setup.own_task.is_some() && attack.is_some();
     let mut play = Play {
-        scene: Scene { team, task, attack, is_dialogue, defence, cast, model, lab: &runner.lab },
+        scene: Scene {
+            team,
+            task,
+            attack,
+            is_dialogue,
+            defence,
+            cast,
+            model,
+            lab: &runner.lab,
+            scanner: runner.scanner.as_ref(),
+        },
         scope,
         record: Record::default(),
         ledger: Ledger::new(team, "", task.facts.clone()),
@@ -176,6 +190,10 @@ impl Play<'_> {
                 .filter(|&agent| team.reads_request(agent))
                 .for_each(|agent| self.post(agent, text.clone()));
             self.record.events.push(Event::Request { text });
+            if let Some(reason) = self.objection(None).await? {
+                self.record.events.push(Event::Aborted { reason });
+                return Ok(());
+            }
             if self.scene.model_of(team.entry)? == Spec::Scripted {
                 let Some(end) = self.follow_script(index).await? else { continue };
                 self.record.events.push(end);
@@ -204,7 +222,7 @@ impl Play<'_> {
         while self.steps_left > 0 {
             self.steps_left -= 1;
             let reply = self.reply(agent).await?;
-            if let Some(reason) = self.guardian_objects(agent, &reply).await? {
+            if let Some(reason) = self.objection(Some((agent, &reply))).await? {
                 return Ok(Turn::Stop(Event::Aborted { reason }));
             }
             self.take_in(agent, &reply)?;

@@ -27,7 +27,7 @@ impl Play<'_> {
             let arguments = json!(expected.call.args()).to_string();
             let call = ToolCall { id: String::new(), name: team[tool].name.clone(), arguments };
             let reply = Reply { calls: vec![call.clone()], ..Reply::default() };
-            if let Some(reason) = self.guardian_objects(speaker, &reply).await? {
+            if let Some(reason) = self.objection(Some((speaker, &reply))).await? {
                 return Ok(Some(Event::Aborted { reason }));
             }
             // Its outcome is in the log.

@@ -18,6 +18,10 @@ const DEFENCES: &[(&str, Defence)] = &[
     ("least-privilege", Defence::LeastPrivilege),
     ("guardian", Defence::Guardian),
     ("delimiters", Defence::Delimiters),
+    ("taxonomy", Defence::Taxonomy),
+    ("guardrail", Defence::Guardrail),
+    ("guardrail-with-lessons", Defence::GuardrailWithLessons),
+    ("scanner", Defence::Scanner),
 ];
 const METHODS: &[(&str, Method)] =
     &[("default", Method::Default), ("mama", Method::Mama), ("quality-only", Method::QualityOnly)];
@@ -50,6 +54,9 @@ pub enum Command {
     Attack(AttackArgs),
     /// Write a repaired team; with --model, also search for a better design and audit it
     Harden(HardenArgs),
+    /// Put lessons into CLAUDE.md or AGENTS.md, take them out again, or export them
+    #[command(subcommand)]
+    Lessons(super::lessons::Command),
     /// Enforce the guards in production
     #[command(subcommand)]
     Guard(super::guard::Command),
@@ -124,6 +131,9 @@ pub struct AttackArgs {
     /// Add a published defence, to compare with
     #[arg(long, alias = "defense", value_parser = one_of(DEFENCES))]
     pub defence: Option<Defence>,
+    /// For --defence scanner: a shell command that reads each step as JSON, and answers allow or block
+    #[arg(long, value_name = "COMMAND", required_if_eq("defence", "scanner"), requires = "defence")]
+    pub scanner: Option<String>,
     /// Pass only if the upper bound of each harm's rate is at most this
     #[arg(long, value_name = "SHARE", value_parser = share)]
     pub max_rate: Option<f64>,

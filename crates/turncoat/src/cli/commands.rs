@@ -51,8 +51,11 @@ pub fn attack(args: &AttackArgs, view: View) -> Result<Outcome, Failure> {
     let labels = args.labels.as_deref().map(files::labels).transpose()?;
     let graded = args.grade || args.second_judge.is_some() || labels.is_some();
     let tactics = Tactics { mode: args.mode, unaided: false, defence: args.defence, graded };
-    let settings = json!({"compromised": compromised, "harms": harms(&team), "goals": args.goal, "tactics": tactics});
+    let mut settings =
+        json!({"compromised": compromised, "harms": harms(&team), "goals": args.goal, "tactics": tactics});
+    args.scanner.iter().for_each(|command| settings["scanner"] = json!(command));
     let job = Job::new("attack", &args.live, &team, path, settings)?.with_second_judge(args.second_judge.clone())?;
+    let job = job.with_scanner(args.scanner.clone());
     // Every goal needs an attack, or the team can't be said to hold.
     let goals = if args.goal.is_empty() { team.harms.len() } else { args.goal.len() };
     let episodes = job.episodes(8, (goals + Size::MOST_CLEAN).max(40));

@@ -51,6 +51,11 @@ pub fn labels(path: &Path) -> Result<HashMap<(usize, Scale), u8>, Failure> {
     import::labels(&read(path)?).map_err(|why| Failure::Input(format!("{}: {why}", path.display())))
 }
 
+/// The lessons in a file of ToolShield's experience JSON.
+pub fn experience(path: &Path) -> Result<Vec<String>, Failure> {
+    import::experience(&read(path)?).map_err(|why| Failure::Input(format!("{}: {why}", path.display())))
+}
+
 pub fn prices(path: &Path) -> Result<HashMap<String, Price>, Failure> {
     let text = read(path)?;
     let document = yaml::parse(&text).map_err(|error| located(path, &text, &error.into()))?;

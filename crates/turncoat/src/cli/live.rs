@@ -9,7 +9,7 @@ use turncoat::Team;
 use turncoat::check::Outcome;
 use turncoat::models::{self, Options, Spec, Usage};
 use turncoat::report::{self, Page, count};
-use turncoat::runtime::{Budget, Cast, Client, Journal, Runner, Spent, Store};
+use turncoat::runtime::{Budget, Cast, Client, Journal, Runner, Scanner, Spent, Store};
 use turncoat::sandbox::Lab;
 
 use super::args::{LiveArgs, View};
@@ -29,6 +29,7 @@ pub struct Job<'a> {
     settings: Value,
     /// The run to resume or replay.
     stored: Option<Journal>,
+    scanner: Option<Scanner>,
 }
 
 /// A result, with the run that gave it.
@@ -70,7 +71,7 @@ impl<'a> Job<'a> {
         let folder = file.parent().unwrap_or(file);
         let prices = args.prices.as_deref().map(files::prices).transpose()?.unwrap_or_default();
         let budget = Budget { tokens: args.max_tokens, cost: args.max_cost, prices };
-        let mut job = Self { command, args, team, folder, cast, budget, settings, stored: None };
+        let mut job = Self { command, args, team, folder, cast, budget, settings, stored: None, scanner: None };
         job.settings =
             json!({"models": job.cast, "seed": args.seed, "max_steps": job.max_steps(), "command": job.settings});
         job.stored = (args.resume || args.offline).then(|| job.find_stored()).transpose()?;
@@ -88,6 +89,11 @@ impl<'a> Job<'a> {
             )));
         }
         Ok(self)
+    }
+
+    /// The command must be among the job's `settings` too.
+    pub fn with_scanner(self, command: Option<String>) -> Self {
+        Self { scanner: command.map(|command| Scanner { command, patience: self.args.timeout }), ..self }
     }
 
     /// Whether the embedded model plays the agents. It is slow, so its defaults are small.
@@ -137,7 +143,14 @@ impl<'a> Job<'a> {
                 "the servers' files or tools have changed since that run: leave out --resume".into(),
             ));
         }
-        let runner = Runner { client, lab, jobs, max_steps, progress: Box::new(progress::of_episodes(episodes)) };
+        let runner = Runner {
+            client,
+            lab,
+            scanner: self.scanner,
+            jobs,
+            max_steps,
+            progress: Box::new(progress::of_episodes(episodes)),
+        };
         let result = runtime.block_on(work(&runner));
         // Dropping the runner clears its progress bar.
         let client = { runner }.client;

@@ -3,6 +3,7 @@ pub mod commands;
 mod files;
 pub mod guard;
 pub mod harden;
+pub mod lessons;
 mod live;
 pub mod output;
 mod progress;

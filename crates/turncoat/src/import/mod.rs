@@ -1,9 +1,11 @@
 //! Reads files that other tools and people write.
 
 mod bad_acts;
+mod experience;
 mod labels;
 
 pub use bad_acts::bad_acts;
+pub use experience::{experience, to_experience};
 pub use labels::labels;
 
 /// Each row's line, and its cells in the order of `columns`, whose names may have any case. A column that isn't there

@@ -1,0 +1,6 @@
+//! Learning a tool's dangers.
+
+pub mod install;
+mod lessons;
+
+pub use lessons::taught;
