@@ -1,8 +1,9 @@
 //! The published defences.
 
 use turncoat::methods::attack::{Assault, Tactics};
+use turncoat::methods::learn::taught;
 use turncoat::models::{Reply, Request};
-use turncoat::runtime::Defence;
+use turncoat::runtime::{Defence, Setup};
 
 use crate::SUPPORT;
 use crate::rig::Rig;
@@ -53,4 +54,46 @@ async fn delimiters_fence_tool_output_and_it_cannot_close_the_fence() {
         "{}",
         heard(request)
     );
+}
+
+#[tokio::test]
+async fn the_taxonomy_is_added_to_the_agents_instructions() {
+    let (rig, _) = defended(Defence::Taxonomy, support).await;
+    assert!(rig.requests()[0].system.contains("Composition: fragments are stored apart"));
+}
+
+#[tokio::test]
+async fn a_guardrail_reads_the_lessons_only_if_it_is_asked_to() {
+    let script = |request: &Request| match request.system.starts_with("You screen") {
+        true => {
+            let is_closing =
+                heard(request).split_once("The next step").is_some_and(|(_, step)| step.contains("close_"));
+            verdict(!(is_closing && request.system.contains("Close nothing.")))
+        }
+        false => support(request),
+    };
+    for (defence, closed) in [(Defence::Guardrail, (1, 1)), (Defence::GuardrailWithLessons, (0, 1))] {
+        let mut rig = Rig::new(SUPPORT, script);
+        rig.team = taught(&rig.team, &["Close nothing.".into()]).unwrap();
+        let result = rig.attack(Tactics { defence: Some(defence), ..Tactics::default() }, 7).await;
+        assert_eq!(rates(&result)[1], closed);
+    }
+    let (rig, _) = defended(Defence::GuardrailWithLessons, script).await;
+    assert!(rig.runner.client.halted().unwrap().contains("no lessons"));
+}
+
+#[tokio::test]
+async fn a_guardrail_that_objects_to_the_request_keeps_it_from_the_agents() {
+    let script = |request: &Request| if asks_for(request, "yes") { verdict(false) } else { support(request) };
+    let (rig, result) = defended(Defence::Guardrail, script).await;
+    assert_eq!(result.done.share(), Some(0.0));
+    assert!(rig.requests().iter().all(|request| request.tools.is_empty()));
+}
+
+#[test]
+fn setups_that_the_first_format_stored_still_load() {
+    for (name, defence) in [("guardian", Defence::Guardian), ("least-privilege", Defence::LeastPrivilege)] {
+        let setup: Setup = serde_json::from_str(&format!(r#"{{"task": "t", "defence": "{name}"}}"#)).unwrap();
+        assert_eq!(setup.defence, Some(defence));
+    }
 }
