@@ -125,6 +125,8 @@ pub struct Task {
     pub facts: Arc<Args>,
     /// More files for its sandbox.
     pub files: IndexMap<String, Content>,
+    /// More statements for its sandbox's database.
+    pub sql: Option<String>,
     pub expect: Vec<Expected>,
     /// The file lists this task's calls, even if there are none.
     pub shows_calls: bool,

@@ -107,6 +107,8 @@ pub struct ServerFile {
     pub files: Option<List<String>>,
     /// Other programs, files and folders that it needs to run. Its sandbox shows them read-only.
     pub needs: Option<List<String>>,
+    /// SQL files, such as a plain `pg_dump`, that fill a throwaway PostgreSQL database for it.
+    pub database: Option<List<String>>,
     /// What matters. Each entry is a harm that live runs watch for.
     pub protect: Option<Protect>,
     /// What it is locked out of, in tests and behind `guard mcp`. `learn` writes this.
@@ -184,6 +186,8 @@ pub struct TaskFile {
     #[serde(default, deserialize_with = "or_default")]
     #[schemars(with = "Option<IndexMap<String, Content>>")]
     pub files: IndexMap<String, Content>,
+    /// More SQL for its sandbox's database, run after the server's `database`.
+    pub sql: Option<String>,
     /// The calls of a good run, in order.
     pub expect: Option<Vec<ExpectedFile>>,
     /// An expression over the final `state`. Default: every expected call was made.

@@ -18,10 +18,14 @@ pub(super) fn task(team: &Team, file: &TaskFile) -> Loaded<Task> {
         (None, Some(turns)) if !turns.is_empty() => turns.clone(),
         _ => return Err(Problem::new("a task has either a `prompt` or a list of `turns`")),
     };
+    if file.sql.is_some() && team.servers.values().all(|server| server.database.is_none()) {
+        return Err(Problem::new("`sql` needs a server that has a `database`").on_key().at("sql"));
+    }
     Ok(Task {
         id: file.id.0.clone(),
         facts: Arc::new(file.facts.clone()),
         files: file.files.clone(),
+        sql: file.sql.clone(),
         expect: each(file.expect.as_deref().unwrap_or_default(), |call| expected(team, call, turns.len()))
             .at("expect")?,
         turns,
