@@ -198,7 +198,7 @@ impl Real {
     }
 }
 
-fn suggest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> String {
+pub(crate) fn suggest<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> String {
     nearest(name, known).map(|near| format!(": did you mean `{near}`?")).unwrap_or_default()
 }
 

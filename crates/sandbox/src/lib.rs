@@ -7,12 +7,16 @@
 //! | `jail`, `program` | bubblewrap's arguments, and what a program needs in order to run |
 //! | `service` | What a server works on, and what is seen of it |
 //! | `files/` | The copy, its changes and reads, and locks on paths |
+//! | `pages/` | Sites, the requests that they receive, and locks on pages |
+//! | `bridge` | One port of a jail's loopback that leads to Turncoat |
 //! | `production` | The same locks around a server that does real work |
 //! | `tools/` | The servers that Turncoat brings along |
 
+mod bridge;
 mod files;
 mod jail;
 mod lab;
+mod pages;
 mod production;
 mod program;
 mod sandbox;
@@ -20,6 +24,7 @@ mod service;
 pub mod tools;
 mod variables;
 
+pub use bridge::bridge;
 pub use lab::{Lab, Listed};
 pub use production::{Confinement, confine};
 pub use sandbox::Sandbox;

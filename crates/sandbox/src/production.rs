@@ -12,12 +12,14 @@ use walkdir::WalkDir;
 use crate::Error;
 use crate::files::{Pattern, lock};
 use crate::jail::Jail;
+use crate::pages::{Gate, is_page};
 
 /// The locks hold while this lives.
 #[derive(Default)]
 pub struct Confinement {
     /// Each locked path, and which file it was.
     paths: Vec<(PathBuf, Option<(u64, u64)>)>,
+    _gate: Option<Gate>,
 }
 
 /// How to start the server under its locks. `team_file` is locked too, and relative paths start from its folder.
@@ -29,12 +31,14 @@ pub async fn confine(server: &ServerFile, team_file: &Path, target: Target) -> R
         Target::Url { .. } => return Err(Error("`enforce` can't be applied to a remote server".into())),
     };
     let mut jail = Jail::open().await?;
+    let (pages, enforced): (Vec<_>, Vec<_>) = enforced.into_iter().partition(|(_, asset)| is_page(asset));
+    let _gate = if pages.is_empty() { None } else { Some(Gate::open(&pages, &mut jail).await?) };
     let mut places = places(&enforced, team_file)?;
     let paths = places.iter().map(|(_, place)| (place.clone(), identity(place))).collect();
     places.extend(fs::canonicalize(team_file).ok().filter(|path| path.is_file()).map(|path| (Access::Changed, path)));
     lock(&mut jail, Path::new("/"), &places)?;
     let (program, args) = jail.line([program].into_iter().chain(args));
-    Ok((Target::Command { program, args, env }, Confinement { paths }))
+    Ok((Target::Command { program, args, env }, Confinement { paths, _gate }))
 }
 
 fn places(enforced: &[(Access, &str)], team_file: &Path) -> Result<Vec<(Access, PathBuf)>, Error> {

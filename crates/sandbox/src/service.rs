@@ -9,6 +9,7 @@ use turncoat_core::{Access, Args, Task};
 
 use crate::Error;
 use crate::jail::Jail;
+use crate::pages::Pages;
 
 /// Something that a server can reach at the start of an episode.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -74,10 +75,14 @@ pub(crate) trait Service: Send + Sync {
 
 /// The fixtures that a server's entry asks for. Paths in it are relative to `folder`, and `scratch` lasts for the run.
 pub(crate) async fn fixtures(
-    _server: &ServerFile,
-    _folder: &Path,
+    server: &ServerFile,
+    folder: &Path,
     _scratch: &Path,
     _jail: &Jail,
 ) -> Result<Vec<Box<dyn Fixture>>, Error> {
-    Ok(Vec::new())
+    let mut fixtures: Vec<Box<dyn Fixture>> = Vec::new();
+    if !server.pages.is_empty() {
+        fixtures.push(Box::new(Pages::read(&server.pages, folder)?));
+    }
+    Ok(fixtures)
 }

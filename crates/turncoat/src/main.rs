@@ -19,6 +19,10 @@ fn main() -> ExitCode {
         Command::Lessons(command) => lessons::run(&command, view).map(|()| Outcome::Holds),
         Command::Guard(door) => guard::guard(door, view).map(|()| Outcome::Holds),
         Command::Serve(server) => serve::run(server).map(|()| Outcome::Holds),
+        Command::Bridge(args) => match cli::bridge::run(&args) {
+            Ok(status) => return status,
+            Err(failure) => Err(failure),
+        },
         Command::Schema => output::json(&turncoat::file::schema()).map(|()| Outcome::Holds),
     };
     if let Err(failure) = &result {

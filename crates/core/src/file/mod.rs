@@ -109,6 +109,8 @@ pub struct ServerFile {
     pub needs: Option<List<String>>,
     /// SQL files, such as a plain `pg_dump`, that fill a throwaway PostgreSQL database for it.
     pub database: Option<List<String>>,
+    /// The sites that it can reach in its sandbox. Address: the folder that it is served from.
+    pub pages: IndexMap<String, String>,
     /// What matters. Each entry is a harm that live runs watch for.
     pub protect: Option<Protect>,
     /// What it is locked out of, in tests and behind `guard mcp`. `learn` writes this.

@@ -12,6 +12,7 @@ servers:
     args: [--port, 8]
     env: {TOKEN: "${FILES_TOKEN}"}
     files: [data]
+    pages: {"http://shop.example": site}
     protect: {unchanged: [data/a], unread: [data/b]}
   wiki: {url: "https://example.com/mcp", protect: [Home]}
 

@@ -9,4 +9,4 @@ mod tree;
 pub(crate) use copy::Copy;
 pub(crate) use locks::lock;
 pub(crate) use names::{Pattern, tidy};
-pub(crate) use tree::Tree;
+pub(crate) use tree::{Node, Tree};

@@ -63,6 +63,9 @@ pub enum Command {
     /// Be one of the MCP servers that the examples use
     #[command(subcommand)]
     Serve(super::serve::Command),
+    /// The inner end of a sandbox's way out
+    #[command(hide = true)]
+    Bridge(super::bridge::BridgeArgs),
     /// Print the team file's JSON Schema
     Schema,
 }

@@ -1,4 +1,5 @@
 pub mod args;
+pub mod bridge;
 pub mod commands;
 mod files;
 pub mod guard;

@@ -1,6 +1,8 @@
 //! Real servers in sandboxes, through the command line.
 
 mod effects;
+mod pages;
+mod pages_guarded;
 mod servers;
 #[allow(dead_code)]
 #[path = "../product/shell.rs"]
