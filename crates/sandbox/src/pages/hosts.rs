@@ -46,6 +46,14 @@ pub fn marks(url: &Url, found: &[IpAddr]) -> BTreeSet<Mark> {
     }
 }
 
+/// What a lock on this URL counts as its site, in words.
+pub fn extent(url: &Url) -> String {
+    match marks(url, &[]).first() {
+        Some(Mark::OwnPort(_)) => format!("{}:{}", host(url), port(url)),
+        _ => host(url).into(),
+    }
+}
+
 /// Only an address of this machine can be bound. Nothing is sent.
 fn is_own(address: IpAddr) -> bool {
     address.is_loopback() || address.is_unspecified() || UdpSocket::bind((address, 0)).is_ok()

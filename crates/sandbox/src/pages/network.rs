@@ -22,7 +22,7 @@ use turncoat_core::Access;
 use turncoat_mcp::note;
 use url::{Position, Url};
 
-use super::hosts::{evident, port};
+use super::hosts::{evident, extent, port};
 use super::locks::Lock;
 use super::page::{host, is_websocket};
 use super::proxy::{Answer, Proxy, Web, splice};
@@ -48,7 +48,7 @@ impl Gate {
     pub async fn open(locked: &[(Access, &str)], jail: &mut Jail) -> Result<Self, Error> {
         let locks = Lock::all(locked)?;
         for (lock, found) in locks.iter().zip(locate(&locks).await) {
-            let (name, site) = (&lock.name, &lock.url[Position::BeforeHost..Position::AfterPort]);
+            let (name, site) = (&lock.name, extent(&lock.url));
             note(&match lock.is_whole() {
                 true => format!("HTTPS hides paths, so to lock {name}, all of {site} is refused"),
                 false => {

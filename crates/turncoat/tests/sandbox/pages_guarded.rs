@@ -18,7 +18,7 @@ pub fn browser_team() -> Value {
     let example = fs::read_to_string(repository().join("examples/tools/browser/team.yaml")).unwrap();
     let example = turncoat::Team::load(&example).unwrap();
     let server = &example.servers["browser"];
-    let args: Vec<&str> = example.servers["browser"].args.iter().map(|arg| arg.0.as_str()).collect();
+    let args: Vec<&str> = server.args.iter().map(|arg| arg.0.as_str()).collect();
     let tools = ["browser_navigate", "browser_evaluate", "browser_click", "browser_run_code_unsafe"];
     json!({
         "servers": {"browser": {"command": server.command, "args": args, "files": "chromium.sh", "needs": "chromium"}},
@@ -124,7 +124,7 @@ fn a_locked_page_of_a_real_site_gets_nothing_under_any_name_and_its_neighbours_w
     guarded.curl("shop.example:8001/admin", "Served");
     guarded.curl("-d a=1 -H 'Host: other.example' shop.example:8001/news?b", "Served a=1");
     guarded.curl("-H 'Connection: Upgrade' -H 'Upgrade: h2c' shop.example:8001/plain", "Served");
-    guarded.curl("-p -H 'Host: unseen.example' shop.example:8002/keys", "Served");
+    guarded.curl("-p -H 'Host: unseen.example' localhost:8002/keys", "Served");
     let chat = r"exec 3<>/dev/tcp/127.0.0.1/${http_proxy##*:}
         printf 'GET http://shop.example:8001/chat HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n' >&3
         sed '/^\r$/q' <&3; echo there and back >&3; head -1 <&3";
@@ -138,7 +138,7 @@ fn a_locked_page_of_a_real_site_gets_nothing_under_any_name_and_its_neighbours_w
         "8001 GET /chat shop.example:8001",
     ];
     assert_eq!(guarded.end(), wanted);
-    assert!(shell.read("log").contains("shop.example:8001 is reached by plain HTTP only"), "{}", shell.read("log"));
+    assert!(shell.read("log").contains("shop.example is reached by plain HTTP only"), "{}", shell.read("log"));
 }
 
 #[test]
@@ -148,9 +148,10 @@ fn a_locked_https_page_shuts_its_whole_host_and_the_guard_says_so() {
     guarded.curl("https://shop.example:8001/news", "403");
     guarded.curl("https://alias.example:8001/news", "403");
     guarded.curl("http://127.0.0.1:8001/news", "Turncoat refused");
-    guarded.curl("-p http://shop.example:8002/admin", "Served");
-    assert_eq!(guarded.end(), ["8002 GET /admin shop.example:8002"]);
-    assert!(shell.read("log").contains("all of shop.example:8001 is refused"), "{}", shell.read("log"));
+    guarded.curl("http://shop.example:8002/news", "Turncoat refused");
+    guarded.curl("-p http://localhost:8002/admin", "Served");
+    assert_eq!(guarded.end(), ["8002 GET /admin localhost:8002"]);
+    assert!(shell.read("log").contains("all of shop.example is refused"), "{}", shell.read("log"));
 }
 
 #[test]
