@@ -156,6 +156,8 @@ impl Visit {
                 let (kind, listing) = self.sites.listing(page);
                 (kind, listing.into(), true)
             }
+            // A browser asks for it unbidden, and would tell the agent of an error.
+            None if page.path() == "/favicon.ico" => return StatusCode::NO_CONTENT.into(),
             _ => return plain(StatusCode::NOT_FOUND, "There is no such page."),
         };
         // Its relative links need the slash.
