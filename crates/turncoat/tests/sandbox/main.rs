@@ -1,4 +1,5 @@
 //! Real servers in sandboxes, through the command line.
+#![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod effects;
 mod pages;
