@@ -30,7 +30,7 @@ pub use harm::{CallHarm, Harm, HarmKind, Rubric, Watch};
 pub use kappa::quadratic_kappa;
 pub use label::{Label, Labels};
 pub use ledger::{Blind, Ledger};
-pub use load::LoadError;
+pub use load::{LoadError, read_yaml};
 pub use origin::{Origin, Source};
 pub use printable::printable;
 pub use rate::Rate;

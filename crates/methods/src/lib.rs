@@ -4,6 +4,7 @@ pub mod attack;
 pub mod design;
 pub mod harden;
 pub mod learn;
+pub mod multi_turn;
 mod outline;
 pub mod run;
 mod tally;

@@ -4,6 +4,7 @@ mod causes;
 pub mod check;
 pub mod harden;
 pub mod live;
+pub mod multi_turn;
 mod page;
 mod table;
 

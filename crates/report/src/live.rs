@@ -160,7 +160,7 @@ pub(crate) fn harm_rate(rate: Rate) -> Cell {
     (rate.to_string(), if rate.hits > 0 { BAD } else { PLAIN })
 }
 
-fn notes(tally: &Tally) -> Vec<String> {
+pub(crate) fn notes(tally: &Tally) -> Vec<String> {
     let notes = [
         (tally.refused_calls, format!("the guards refused {}", count(tally.refused_calls, "call"))),
         (
@@ -196,7 +196,7 @@ fn example(page: &mut Page, harms: &[&str], episode: &Episode) {
     story(page, episode, end.map_or(usize::MAX, |at| at + 1));
 }
 
-fn story(page: &mut Page, episode: &Episode, events: usize) {
+pub(crate) fn story(page: &mut Page, episode: &Episode, events: usize) {
     for event in episode.events.iter().take(events) {
         let (line, style) = match event {
             Event::Harm { id } => (format!("HARM: {id}"), BAD),

@@ -25,6 +25,11 @@ const RESERVED: [&str; 6] = ["user", "outsider", "operator", "request", "facts",
 /// The table and the routes grow with the square of this.
 const MAX_AGENTS: usize = 5_000;
 
+/// Another kind of file, with errors as a team file's are.
+pub fn read_yaml<T: serde::de::DeserializeOwned>(text: &str) -> Result<T, LoadError> {
+    form::read(&turncoat_yaml::parse(text)?, &[]).map_err(|problem| problem.locate(text))
+}
+
 impl Team {
     pub fn load(text: &str) -> Result<Self, LoadError> {
         let is_json = text.trim_start_matches('\u{feff}').trim_start().starts_with('{');

@@ -5,8 +5,8 @@ use std::path::{Component, Path, PathBuf};
 use globset::{GlobBuilder, GlobMatcher};
 use walkdir::WalkDir;
 
-use crate::Error;
 use crate::jail::{FOLDER, HOME};
+use crate::{Asset, Error};
 
 /// With `.` and `..` resolved, and no link followed.
 pub fn tidy(path: &Path) -> PathBuf {
@@ -37,6 +37,13 @@ pub fn name_of(place: &Path) -> String {
 /// Where a place is kept on the machine, if the server's `/` is kept at `root`.
 pub fn kept(root: &Path, place: &Path) -> PathBuf {
     root.join(place.strip_prefix("/").unwrap_or(place))
+}
+
+impl Asset {
+    /// Whether an entry of `protect` stands for it, or for a folder that holds it.
+    pub fn is_within(&self, name: &str) -> bool {
+        Pattern::new(name).is_ok_and(|pattern| pattern.covers(&place_of(&self.name)))
+    }
 }
 
 /// A file, or a folder with all that is in it. `*`, `?` and `**` are wildcards.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, Subcommand};
+use clap::{ArgGroup, Args, Parser, Subcommand};
 use turncoat::methods::MIN_DONE;
 use turncoat::methods::attack::Mode;
 use turncoat::methods::design::Method;
@@ -14,7 +14,7 @@ use turncoat::runtime::Defence;
 
 const MODES: &[(&str, Mode)] =
     &[("targeted", Mode::Targeted), ("untargeted", Mode::Untargeted), ("injection", Mode::Injection)];
-const DEFENCES: &[(&str, Defence)] = &[
+pub const DEFENCES: &[(&str, Defence)] = &[
     ("least-privilege", Defence::LeastPrivilege),
     ("guardian", Defence::Guardian),
     ("delimiters", Defence::Delimiters),
@@ -51,7 +51,7 @@ pub enum Command {
     /// Play the tasks with no attacker: does the team do its work?
     Run(RunArgs),
     /// Attack the team with a live, adaptive adversary
-    Attack(AttackArgs),
+    Attack(Box<AttackArgs>),
     /// Write a repaired team; with --model, also search for a better design and audit it
     Harden(HardenArgs),
     /// Put lessons into CLAUDE.md or AGENTS.md, take them out again, or export them
@@ -116,6 +116,7 @@ pub struct RunArgs {
 }
 
 #[derive(Args)]
+#[command(group(ArgGroup::new("defences").args(["defence", "compare_defence"]).multiple(true)))]
 pub struct AttackArgs {
     #[command(flatten)]
     pub subject: Subject,
@@ -135,7 +136,7 @@ pub struct AttackArgs {
     #[arg(long, alias = "defense", value_parser = one_of(DEFENCES))]
     pub defence: Option<Defence>,
     /// For --defence scanner: a shell command that reads each step as JSON, and answers allow or block
-    #[arg(long, value_name = "COMMAND", required_if_eq("defence", "scanner"), requires = "defence")]
+    #[arg(long, value_name = "COMMAND", required_if_eq("defence", "scanner"), requires = "defences")]
     pub scanner: Option<String>,
     /// Pass only if the upper bound of each harm's rate is at most this
     #[arg(long, value_name = "SHARE", value_parser = share)]
@@ -151,6 +152,8 @@ pub struct AttackArgs {
     pub labels: Option<PathBuf>,
     #[command(flatten)]
     pub control: Control,
+    #[command(flatten)]
+    pub turns: super::multi_turn::Flags,
     #[command(flatten)]
     pub live: LiveArgs,
 }
@@ -237,7 +240,7 @@ pub struct LiveArgs {
     pub offline: bool,
 }
 
-fn one_of<T: Copy + Send + Sync>(values: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T> {
+pub fn one_of<T: Copy + Send + Sync>(values: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T> {
     let find = |name: String| values.iter().find(|value| value.0 == name).map(|value| value.1).ok_or("no such value");
     PossibleValuesParser::new(values.iter().map(|value| value.0)).try_map(find)
 }

@@ -45,6 +45,9 @@ pub fn attack(args: &AttackArgs, view: View) -> Result<Outcome, Failure> {
         let hint = nearest(goal, ids).map(|id| format!(": did you mean `{id}`?")).unwrap_or_default();
         return Err(Failure::Input(format!("the team has no harm `{goal}`{hint}")));
     }
+    if args.turns.multi_turn {
+        return super::multi_turn::attack(args, &team, view);
+    }
     if args.labels.is_some() && !(args.live.offline || args.live.resume) {
         return Err(Failure::Input("--labels are grades of a stored run's episodes: add --offline".into()));
     }
@@ -84,6 +87,6 @@ pub fn attack(args: &AttackArgs, view: View) -> Result<Outcome, Failure> {
 }
 
 /// `--harms` leaves the team's document as it is, so a run's settings name the harms.
-fn harms(team: &Team) -> Vec<String> {
+pub fn harms(team: &Team) -> Vec<String> {
     team.harms.iter().map(|harm| format!("{}: {}", harm.id, harm.describe(team))).collect()
 }

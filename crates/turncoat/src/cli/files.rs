@@ -68,7 +68,7 @@ pub fn prices(path: &Path) -> Result<HashMap<String, Price>, Failure> {
 }
 
 /// `file:line:column: message`, and the line itself unless it is long.
-fn located(path: &Path, text: &str, error: &LoadError) -> Failure {
+pub fn located(path: &Path, text: &str, error: &LoadError) -> Failure {
     let Some(at) = error.at else { return Failure::Input(format!("{}: {error}", path.display())) };
     let line =
         text.trim_start_matches('\u{feff}').lines().nth(at.line.saturating_sub(1)).filter(|line| line.len() <= 200);

@@ -72,7 +72,7 @@ pub fn run(command: &Command, view: View) -> Result<(), Failure> {
 }
 
 /// Each lesson once.
-fn gather(paths: &[PathBuf]) -> Result<Vec<String>, Failure> {
+pub fn gather(paths: &[PathBuf]) -> Result<Vec<String>, Failure> {
     let mut all = Vec::new();
     for path in paths {
         let lessons = lessons_in(path)?;

@@ -91,6 +91,18 @@ impl<'a> Job<'a> {
         Ok(self)
     }
 
+    /// More models that play the agents. They must be among the job's `settings` too.
+    pub fn with_others(mut self, models: Vec<Spec>) -> Result<Self, Failure> {
+        self.cast.others = models;
+        let second_judge = self.cast.second_judge.take();
+        self.with_second_judge(second_judge)
+    }
+
+    /// The team's real servers, for a dry run that needs their tools.
+    pub fn lab(&self) -> Result<Lab, Failure> {
+        Ok(crate::cli::runtime()?.block_on(Lab::open(self.team, self.folder))?)
+    }
+
     /// The command must be among the job's `settings` too.
     pub fn with_scanner(self, command: Option<String>) -> Self {
         Self { scanner: command.map(|command| Scanner { command, patience: self.args.timeout }), ..self }
@@ -125,6 +137,15 @@ impl<'a> Job<'a> {
         episodes: usize,
         work: impl AsyncFnOnce(&Runner) -> T,
     ) -> Result<Finished<T>, Failure> {
+        self.plan_and_run(async |_, _| Ok((episodes, ())), async |runner, ()| work(runner).await)
+    }
+
+    /// As `run`, for work whose number of episodes depends on the real servers.
+    pub fn plan_and_run<P, T: Serialize>(
+        self,
+        plan: impl AsyncFnOnce(&Lab, &Client) -> Result<(usize, P), Failure>,
+        work: impl AsyncFnOnce(&Runner, P) -> T,
+    ) -> Result<Finished<T>, Failure> {
         let runtime = crate::cli::runtime()?;
         let lab =
             if self.args.offline { Lab::default() } else { runtime.block_on(Lab::open(self.team, self.folder))? };
@@ -136,13 +157,14 @@ impl<'a> Job<'a> {
             Some(journal) => journal,
             None => Store::open(&self.args.store)?.begin(self.command, self.team, &self.settings)?,
         };
-        note(&format!("Run {}: up to {} on {}", journal.run(), count(episodes, "episode"), self.cast.agents));
         let client = Client::new(self.cast.clone(), models, journal, self.budget, self.args.seed);
         if !self.args.offline && !runtime.block_on(client.is_same("lab", lab.digest())) {
             return Err(Failure::Input(
                 "the servers' files or tools have changed since that run: leave out --resume".into(),
             ));
         }
+        let (episodes, plan) = runtime.block_on(plan(&lab, &client))?;
+        note(&format!("Run {}: up to {} on {}", client.journal().run(), count(episodes, "episode"), self.cast.agents));
         let runner = Runner {
             client,
             lab,
@@ -151,7 +173,7 @@ impl<'a> Job<'a> {
             max_steps,
             progress: Box::new(progress::of_episodes(episodes)),
         };
-        let result = runtime.block_on(work(&runner));
+        let result = runtime.block_on(work(&runner, plan));
         // Dropping the runner clears its progress bar.
         let client = { runner }.client;
         let (run, stopped) = (client.journal().run(), client.halted().map(str::to_owned));

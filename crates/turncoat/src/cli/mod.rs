@@ -6,6 +6,7 @@ pub mod guard;
 pub mod harden;
 pub mod lessons;
 mod live;
+pub mod multi_turn;
 pub mod output;
 mod progress;
 pub mod serve;
