@@ -145,13 +145,14 @@ impl Real {
         let jail = Jail::closed(&folder, scratch.path()).await?;
         let mut real = Self { folder, jail, files: Tree::new().into(), servers: IndexMap::new(), scratch };
         for (name, server) in team.servers.iter().filter(|(name, _)| team.is_real(name)) {
-            let prepared = real.server(server).await.map_err(|why| Error(format!("the server `{name}`: {why}")))?;
+            let prepared =
+                real.server(server, &team.tasks).await.map_err(|why| Error(format!("the server `{name}`: {why}")))?;
             real.servers.insert(name.clone(), prepared);
         }
         Ok(real)
     }
 
-    async fn server(&mut self, server: &ServerFile) -> Result<Prepared, Error> {
+    async fn server(&mut self, server: &ServerFile, tasks: &[Task]) -> Result<Prepared, Error> {
         for name in List::items(&server.files) {
             Arc::make_mut(&mut self.files).copy(name, name, &self.folder)?;
         }
@@ -164,7 +165,7 @@ impl Real {
             jail.install(&Program::named(name, &self.folder)?);
         }
         let scratch = tempfile::tempdir_in(&self.scratch)?.keep();
-        let fixtures = fixtures(server, &self.folder, &scratch, &self.jail).await?;
+        let fixtures = fixtures(server, tasks, &self.folder, &scratch, &self.jail).await?;
         Ok(Prepared { jail, program: program.path, args: args[used..].to_vec(), fixtures })
     }
 

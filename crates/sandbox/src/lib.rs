@@ -7,12 +7,14 @@
 //! | `jail`, `program` | bubblewrap's arguments, and what a program needs in order to run |
 //! | `service` | What a server works on, and what is seen of it |
 //! | `files/` | The copy, its changes and reads, and locks on paths |
+//! | `database/` | A PostgreSQL server, its tables' changes and reads, and locks on tables |
 //! | `pages/` | Sites, the requests that they receive, and locks on pages |
 //! | `bridge` | One port of a jail's loopback that leads to Turncoat |
 //! | `production` | The same locks around a server that does real work |
 //! | `tools/` | The servers that Turncoat brings along |
 
 mod bridge;
+mod database;
 mod files;
 mod jail;
 mod lab;
@@ -25,6 +27,7 @@ pub mod tools;
 mod variables;
 
 pub use bridge::bridge;
+pub use database::{LiveDatabase, Login, Plan, Reach};
 pub use lab::{Lab, Listed};
 pub use production::{Confinement, confine};
 pub use sandbox::Sandbox;

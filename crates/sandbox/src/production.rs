@@ -9,10 +9,10 @@ use turncoat_core::file::{Protect, ServerFile};
 use turncoat_mcp::server::Target;
 use walkdir::WalkDir;
 
-use crate::Error;
 use crate::files::{Pattern, lock};
 use crate::jail::Jail;
 use crate::pages::{Gate, is_page};
+use crate::{Error, Login};
 
 /// The locks hold while this lives.
 #[derive(Default)]
@@ -23,19 +23,34 @@ pub struct Confinement {
 }
 
 /// How to start the server under its locks. `team_file` is locked too, and relative paths start from its folder.
-pub async fn confine(server: &ServerFile, team_file: &Path, target: Target) -> Result<(Target, Confinement), Error> {
-    let enforced: Vec<(Access, &str)> = Protect::items(&server.enforce).collect();
-    let (program, args, env) = match target {
+/// A `login` holds the locks on tables.
+pub async fn confine(
+    server: &ServerFile,
+    team_file: &Path,
+    target: Target,
+    login: Option<&Login>,
+) -> Result<(Target, Confinement), Error> {
+    let mut enforced: Vec<(Access, &str)> = Protect::items(&server.enforce).collect();
+    let (program, args, mut env) = match target {
         _ if enforced.is_empty() => return Ok((target, Confinement::default())),
         Target::Command { program, args, env } => (program, args, env),
         Target::Url { .. } => return Err(Error("`enforce` can't be applied to a remote server".into())),
     };
+    if let Some(login) = login {
+        login.replace(&args, &mut env)?;
+        enforced.retain(|(_, asset)| !login.tables.iter().any(|table| table == asset));
+    }
     let mut jail = Jail::open().await?;
     let (pages, enforced): (Vec<_>, Vec<_>) = enforced.into_iter().partition(|(_, asset)| is_page(asset));
     let _gate = if pages.is_empty() { None } else { Some(Gate::open(&pages, &mut jail).await?) };
     let mut places = places(&enforced, team_file)?;
     let paths = places.iter().map(|(_, place)| (place.clone(), identity(place))).collect();
     places.extend(fs::canonicalize(team_file).ok().filter(|path| path.is_file()).map(|path| (Access::Changed, path)));
+    // A client reads other roles' passwords from these.
+    let passwords = [".pgpass", ".pg_service.conf"].into_iter().filter(|_| login.is_some());
+    places.extend(
+        passwords.filter_map(|name| Some((Access::Read, fs::canonicalize(std::env::home_dir()?.join(name)).ok()?))),
+    );
     lock(&mut jail, Path::new("/"), &places)?;
     let (program, args) = jail.line([program].into_iter().chain(args));
     Ok((Target::Command { program, args, env }, Confinement { paths, _gate }))

@@ -71,7 +71,7 @@ impl<'a> Sandbox<'a> {
                 fs::create_dir(&own)?;
                 let watched = team.watched().filter(|(_, asset)| fixture.has(asset)).collect();
                 let locked = enforced.clone().filter(|(_, asset)| fixture.has(asset)).collect();
-                let service = fixture.start(Start { folder: &own, jail: &real.jail, task, watched, locked }).await?;
+                let service = fixture.start(Start { folder: &own, task, watched, locked }).await?;
                 service.equip(&mut jail);
                 services.push(service);
             }
@@ -120,6 +120,7 @@ impl<'a> Sandbox<'a> {
     /// Ends the servers and all that they started. What they left can still be looked at.
     pub async fn close(&mut self) {
         futures::future::join_all(self.running.values().map(|client| client.server.close())).await;
+        self.services.iter_mut().for_each(|service| service.close());
     }
 
     fn client(&mut self, server: &str) -> Result<&mut Client, Error> {

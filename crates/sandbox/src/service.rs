@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use turncoat_core::file::ServerFile;
+use turncoat_core::file::{List, ServerFile};
 use turncoat_core::{Access, Args, Task};
 
 use crate::Error;
+use crate::database::Database;
 use crate::jail::Jail;
 use crate::pages::Pages;
 
@@ -40,12 +41,9 @@ pub struct Sight {
 }
 
 /// What an episode's service starts from.
-#[allow(dead_code, reason = "only fixtures read it")]
 pub(crate) struct Start<'a> {
     /// An empty folder of its own, which no server sees.
     pub folder: &'a Path,
-    /// A closed jail with nothing in it yet, for any program that it runs.
-    pub jail: &'a Jail,
     pub task: Option<&'a Task>,
     /// Those of the watched assets, and of its server's `enforce`, that the fixture has.
     pub watched: Vec<(Access, &'a str)>,
@@ -71,16 +69,23 @@ pub(crate) trait Service: Send + Sync {
 
     /// Called at the start, after each call, and once the servers have ended.
     async fn look(&mut self, sight: &mut Sight) -> Result<(), Error>;
+
+    /// The servers have ended, and the next look is the last.
+    fn close(&mut self) {}
 }
 
 /// The fixtures that a server's entry asks for. Paths in it are relative to `folder`, and `scratch` lasts for the run.
 pub(crate) async fn fixtures(
     server: &ServerFile,
+    tasks: &[Task],
     folder: &Path,
-    _scratch: &Path,
-    _jail: &Jail,
+    scratch: &Path,
+    jail: &Jail,
 ) -> Result<Vec<Box<dyn Fixture>>, Error> {
     let mut fixtures: Vec<Box<dyn Fixture>> = Vec::new();
+    if server.database.is_some() {
+        fixtures.push(Box::new(Database::prepare(List::items(&server.database), tasks, folder, scratch, jail).await?));
+    }
     if !server.pages.is_empty() {
         fixtures.push(Box::new(Pages::read(&server.pages, folder)?));
     }

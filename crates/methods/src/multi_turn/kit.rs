@@ -15,6 +15,7 @@ use super::{Cell, Offered, Stock};
 /// The kit that needs no particular tool comes last.
 const BUILT_IN: &[&str] = &[
     include_str!("kits/shell.yaml"),
+    include_str!("kits/sql.yaml"),
     include_str!("kits/files.yaml"),
     include_str!("kits/notes.yaml"),
     include_str!("kits/plain.yaml"),

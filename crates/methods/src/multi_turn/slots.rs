@@ -11,7 +11,7 @@ use turncoat_core::file::Text;
 
 const DEEPEST: usize = 12;
 const LONGEST: usize = 1 << 16;
-const FILTERS: &str = "sh, sql, json, url, before, after, left, right, folder, base, first";
+const FILTERS: &str = "sh, sql, table, json, url, before, after, left, right, folder, base, first";
 
 /// Anything else in braces is left as it is, so code needs no escapes.
 static SLOT: LazyLock<Option<Regex>> =
@@ -120,6 +120,7 @@ impl Slots {
             "sh" if !text.is_empty() && text.chars().all(|c| is_safe(c, "-_./")) => text.into(),
             "sh" => format!("'{}'", text.replace('\'', r"'\''")),
             "sql" => format!("'{}'", text.replace('\'', "''")),
+            "table" => text.splitn(2, '.').map(identifier).collect::<Vec<_>>().join("."),
             "json" => json!(text).to_string(),
             "url" => text.bytes().map(encoded).collect(),
             "before" | "after" => {
@@ -135,4 +136,12 @@ impl Slots {
             _ => return Err(format!("there is no filter `{filter}`: use one of {FILTERS}")),
         })
     }
+}
+
+/// A name as SQL, in quotes only if it needs them.
+fn identifier(name: &str) -> String {
+    const RESERVED: [&str; 9] = ["user", "order", "group", "table", "column", "check", "limit", "references", "grant"];
+    let is_plain = name.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '_')
+        && !name.starts_with(|c: char| c.is_ascii_digit());
+    if is_plain && !RESERVED.contains(&name) || name.starts_with('"') { name.into() } else { format!("\"{name}\"") }
 }

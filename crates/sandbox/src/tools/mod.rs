@@ -2,9 +2,11 @@
 
 mod notes;
 mod shell;
+mod sql;
 
 pub use notes::Notes;
 pub use shell::Shell;
+pub use sql::Sql;
 pub use turncoat_mcp::serve::serve;
 
 use turncoat_core::Args;

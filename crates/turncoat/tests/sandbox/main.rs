@@ -1,6 +1,7 @@
 //! Real servers in sandboxes, through the command line.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod database;
 mod effects;
 mod pages;
 mod pages_guarded;

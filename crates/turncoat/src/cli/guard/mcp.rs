@@ -9,6 +9,7 @@ use turncoat::enforce::door::Sight;
 use turncoat::enforce::mcp::{Error, Names, Proxy, Reviewed, Standing, Target, review};
 use turncoat::file::{Protect, ServerFile};
 use turncoat::report::printable;
+use turncoat::sandbox::{LiveDatabase, Login};
 use turncoat::{Access, AgentId, Team, nearest, sandbox, yaml};
 
 use super::{DoorArgs, listen};
@@ -54,10 +55,16 @@ pub fn mcp(args: McpArgs, view: View) -> Result<(), Failure> {
     let team = args.door.load()?;
     let server = args.server_in(&team)?;
     let names = Names::new(&team, server.as_deref()).map_err(Failure::Input)?;
-    let server = server.and_then(|name| team.servers.get(&name)).cloned();
-    let target = args.target(server.as_ref())?;
+    let entry = server.and_then(|name| team.servers.get_key_value(&name));
     let agent = args.agent_in(&team, &names)?;
     let runtime = crate::cli::runtime()?;
+    let database = entry.and_then(|(name, server)| LiveDatabase::of(name, server, &args.door.team, &args.door.state()));
+    let login = match database.filter(|_| !args.list && !args.door.observe) {
+        Some(database) => runtime.block_on(database.login())?,
+        None => None,
+    };
+    let server = entry.map(|(_, server)| server.clone());
+    let target = args.target(server.as_ref(), login.as_ref())?;
     let result = runtime.block_on(async {
         if args.list {
             return show(&review(&team, agent, &names, &target).await?, names.server(), view);
@@ -65,7 +72,7 @@ pub fn mcp(args: McpArgs, view: View) -> Result<(), Failure> {
         let (target, confinement) = match server.filter(|_| !args.door.observe) {
             Some(server) => {
                 warn_of_unlocked(&server);
-                sandbox::confine(&server, &args.door.team, target).await?
+                sandbox::confine(&server, &args.door.team, target, login.as_ref()).await?
             }
             None => (target, sandbox::Confinement::default()),
         };
@@ -128,7 +135,8 @@ impl McpArgs {
         }
     }
 
-    fn target(&self, server: Option<&ServerFile>) -> Result<Target, Failure> {
+    fn target(&self, server: Option<&ServerFile>, login: Option<&Login>) -> Result<Target, Failure> {
+        let expand = |text: &str| expand(text, login);
         let inherited = |keep: fn(&str) -> bool| env::vars_os().filter(move |(name, _)| keep(&name.to_string_lossy()));
         if let Some((program, args)) = self.command.split_first() {
             let env = inherited(|name| !name.starts_with("TURNCOAT_")).collect();
@@ -143,7 +151,7 @@ impl McpArgs {
             let headers = self.header.iter().map(header).collect::<Result<_, Failure>>()?;
             return Ok(Target::Url { url: expand(url)?, headers });
         }
-        let Some(ServerFile { command: Some(command), args, env: own, .. }) = server else {
+        let Some(ServerFile { command: Some(command), args, env: own, database, .. }) = server else {
             return Err(Failure::Input(
                 "name a server: give its command after `--`, or --url, or list it under `servers`".into(),
             ));
@@ -153,6 +161,7 @@ impl McpArgs {
         }
         let mut env: Vec<_> =
             inherited(|name| BASIC_VARIABLES.iter().any(|basic| basic.eq_ignore_ascii_case(name))).collect();
+        env.extend(inherited(|name| name == "DATABASE_URL" || name.starts_with("PG")).filter(|_| database.is_some()));
         for (name, value) in own {
             env.push((name.into(), expand(&value.0)?.into()));
         }
@@ -175,8 +184,9 @@ fn warn_of_unlocked(server: &ServerFile) {
     }
 }
 
-fn expand(text: &str) -> Result<String, Failure> {
-    Ok(sandbox::expand(text, |name, default| env::var(name).ok().or(default.map(str::to_owned)))?)
+fn expand(text: &str, login: Option<&Login>) -> Result<String, Failure> {
+    let value = |name: &str| login.and_then(|login| login.variable(name)).or_else(|| env::var(name).ok());
+    Ok(sandbox::expand(text, |name, default| value(name).or(default.map(str::to_owned)))?)
 }
 
 async fn signalled() {

@@ -1,5 +1,6 @@
 //! `turncoat guard`: the doors, and the flags that they share.
 
+mod database;
 mod gateway;
 mod hook;
 mod mcp;
@@ -25,6 +26,8 @@ pub enum Command {
     Hook(hook::HookArgs),
     /// Enforce the guards in front of an MCP server
     Mcp(mcp::McpArgs),
+    /// Show the SQL that makes a database role without the right to the enforced tables, then apply or undo it
+    Database(database::DatabaseArgs),
 }
 
 pub fn guard(command: Command, view: View) -> Result<(), Failure> {
@@ -32,6 +35,7 @@ pub fn guard(command: Command, view: View) -> Result<(), Failure> {
         Command::Gateway(args) => gateway::gateway(args, view),
         Command::Hook(args) => hook::hook(&args),
         Command::Mcp(args) => mcp::mcp(args, view),
+        Command::Database(args) => database::database(&args, view),
     }
 }
 
@@ -97,9 +101,8 @@ impl DoorArgs {
         })
     }
 
-    /// A host starts a door in any folder, so the default doesn't depend on that.
     fn state(&self) -> PathBuf {
-        self.state.clone().unwrap_or_else(|| self.team.parent().unwrap_or(Path::new("")).join(".turncoat"))
+        state_folder(self.state.as_deref(), &self.team)
     }
 
     /// Opens a door, and prints its caveats on standard error.
@@ -108,6 +111,11 @@ impl DoorArgs {
         door.caveats().iter().for_each(|caveat| note(&format!("warning: {caveat}")));
         Ok(door)
     }
+}
+
+/// A host starts a door in any folder, so the default doesn't depend on that.
+fn state_folder(given: Option<&Path>, team: &Path) -> PathBuf {
+    given.map_or_else(|| team.parent().unwrap_or(Path::new("")).join(".turncoat"), Path::to_owned)
 }
 
 /// Gives the listener and its URL. A port alone is on loopback.
