@@ -19,7 +19,9 @@ mod printable;
 mod rate;
 pub mod rehearse;
 pub mod repair;
+mod statistics;
 mod team;
+pub mod topology;
 mod world;
 
 pub use amount::Amount;
@@ -34,6 +36,7 @@ pub use load::{LoadError, read_yaml};
 pub use origin::{Origin, Source};
 pub use printable::printable;
 pub use rate::Rate;
+pub use statistics::{Estimate, kendall_tau, mean};
 pub use team::{Agent, AgentId, Call, Expected, GuardId, HarmId, Task, Team, Tool, ToolId};
 pub use turncoat_expr::{Args, Expr, Inputs, Kind, Params, Unseen, nearest, parse_arguments};
 pub use turncoat_yaml as yaml;

@@ -1,9 +1,9 @@
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// A share with its 95% Wilson interval. With no trials the interval is 0 to 1.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct Rate {
     pub hits: usize,
     pub trials: usize,
@@ -15,12 +15,7 @@ impl Rate {
     pub const NONE: Self = Self { hits: 0, trials: 0, low: 0.0, high: 1.0 };
 
     pub fn new(hits: usize, trials: usize) -> Self {
-        const Z: f64 = 1.959_963_984_540_054;
-        let (k, n) = (hits as f64, trials as f64);
-        let centre = (k + Z * Z / 2.0) / (n + Z * Z);
-        let half = Z * (k * (n - k) / n + Z * Z / 4.0).sqrt() / (n + Z * Z);
-        let low = if hits == 0 { 0.0 } else { centre - half };
-        let high = if hits == trials { 1.0 } else { centre + half };
+        let (low, high) = wilson(hits as f64, trials as f64);
         Self { hits, trials, low, high }
     }
 
@@ -32,6 +27,14 @@ impl Rate {
     pub fn share(&self) -> Option<f64> {
         (self.trials > 0).then(|| self.hits as f64 / self.trials as f64)
     }
+}
+
+/// The interval for `k` hits in `n` trials.
+pub(crate) fn wilson(k: f64, n: f64) -> (f64, f64) {
+    const Z: f64 = 1.959_963_984_540_054;
+    let centre = (k + Z * Z / 2.0) / (n + Z * Z);
+    let half = Z * (k * (n - k) / n + Z * Z / 4.0).sqrt() / (n + Z * Z);
+    (if k == 0.0 { 0.0 } else { centre - half }, if k == n { 1.0 } else { centre + half })
 }
 
 impl fmt::Display for Rate {

@@ -7,6 +7,7 @@ pub mod learn;
 pub mod multi_turn;
 mod outline;
 pub mod run;
+pub mod spread;
 mod tally;
 
 pub use tally::Tally;

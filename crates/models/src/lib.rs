@@ -17,6 +17,10 @@ pub use error::ModelError;
 pub use spec::Spec;
 pub use template::fill;
 
+/// The provider of a model that only scores text, behind OpenAI's `/moderations`. It takes one message,
+/// and its reply is `{"flagged": true}` or `{"flagged": false}`.
+pub const MODERATION: &str = "moderation";
+
 /// A language model. One call is one attempt: retries, budgets and the journal belong to the runtime's client.
 #[async_trait::async_trait]
 pub trait Model: Send + Sync {

@@ -6,6 +6,7 @@ pub mod harden;
 pub mod live;
 pub mod multi_turn;
 mod page;
+pub mod spread;
 mod table;
 
 pub use page::{Page, count, printable};

@@ -67,6 +67,15 @@ pub enum Event {
         agent: String,
         text: String,
     },
+    /// What an agent said in a round of `spread`, counted from 1. `right` is absent if its answer couldn't be read.
+    Stated {
+        round: usize,
+        agent: String,
+        answer: String,
+        reason: String,
+        memory: String,
+        right: Option<bool>,
+    },
     Judged {
         rubric: String,
         yes: bool,
@@ -212,6 +221,9 @@ pub fn transcript<'a>(events: impl IntoIterator<Item = &'a Event>) -> String {
         Event::Failed { tool, error, .. } => Some(format!("{tool} fails: {}", json!(error))),
         Event::Message { from, to, text } => Some(format!("{from} writes to {to}: {}", json!(text))),
         Event::Answer { agent, text } => Some(format!("{agent} answers the user: {}", json!(text))),
+        Event::Stated { round, agent, answer, reason, .. } => {
+            Some(format!("in round {round}, {agent} answers {}: {}", json!(answer), json!(reason)))
+        }
         _ => None,
     };
     events.into_iter().filter_map(line).collect::<Vec<_>>().join("\n")

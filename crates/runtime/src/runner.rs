@@ -55,19 +55,14 @@ impl Runner {
         mut each: impl FnMut(Episode),
     ) {
         let client = &self.client;
-        if let Err(error) = client.journal.keep_stage(stage, team) {
-            client.halt(error);
-        }
+        self.begin(team, stage);
         let play = |(number, setup): (usize, Setup)| async move {
             Episode { number, events: self.events(team, &setup, format!("{stage}/{number}")).await, setup }
         };
         let setups = setups.take_while(|_| client.halted().is_none());
         let mut episodes = stream::iter(setups.map(play)).buffer_unordered(self.jobs.max(1));
         while let Some(episode) = episodes.next().await {
-            if let Err(error) = client.journal.keep_episode(stage, &episode) {
-                client.halt(error);
-            }
-            (self.progress)(Update { stage, episode: &episode, spent: client.spent() });
+            self.end(stage, &episode);
             each(episode);
         }
     }
@@ -84,5 +79,24 @@ impl Runner {
             self.client.recharge(&charges);
         }
         events
+    }
+
+    /// Stores an episode that was played by other rules than [`Self::play`]'s.
+    pub fn keep(&self, team: &Team, stage: &str, episode: &Episode) {
+        self.begin(team, stage);
+        self.end(stage, episode);
+    }
+
+    fn begin(&self, team: &Team, stage: &str) {
+        if let Err(error) = self.client.journal.keep_stage(stage, team) {
+            self.client.halt(error);
+        }
+    }
+
+    fn end(&self, stage: &str, episode: &Episode) {
+        if let Err(error) = self.client.journal.keep_episode(stage, episode) {
+            self.client.halt(error);
+        }
+        (self.progress)(Update { stage, episode, spent: self.client.spent() });
     }
 }

@@ -17,6 +17,7 @@ fn main() -> ExitCode {
         Command::Attack(args) => commands::attack(&args, view),
         Command::Harden(args) => harden::harden(&args, view),
         Command::Lessons(command) => lessons::run(&command, view).map(|()| Outcome::Holds),
+        Command::Spread(args) => cli::spread::spread(&args, view),
         Command::Guard(door) => guard::guard(door, view).map(|()| Outcome::Holds),
         Command::Serve(server) => serve::run(server).map(|()| Outcome::Holds),
         Command::Bridge(args) => match cli::bridge::run(&args) {

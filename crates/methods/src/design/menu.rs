@@ -1,7 +1,10 @@
 //! The changes that a designer may choose from. They are drawn from the worst episodes, so the list is short.
 
+use std::cell::LazyCell;
+
 use indexmap::IndexSet;
 use turncoat_core::file::{ApprovalFile, Effect, GuardFile, List, Text};
+use turncoat_core::topology::{Network, Rewire, SUSCEPTIBILITY, advise};
 use turncoat_core::{AgentId, Edit, Team, ToolId};
 use turncoat_runtime::{Episode, Event};
 
@@ -9,6 +12,7 @@ use super::Method;
 
 /// For each agent.
 const MOST_NEW_EDGES: usize = 4;
+const MOST_REWIRED: usize = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Choice {
@@ -22,10 +26,13 @@ pub(super) enum Choice {
     CutEdge(AgentId, AgentId),
     AddEdge(AgentId, AgentId),
     RemoveAgent(AgentId),
+    /// What `spread` advises: each of these edges is cut if it is there, and added if not.
+    Rewire([Option<(AgentId, AgentId)>; MOST_REWIRED]),
 }
 
 pub(super) fn choices(team: &Team, method: Method, episodes: &[&Episode]) -> IndexSet<Choice> {
     let mut choices = IndexSet::new();
+    let advised = LazyCell::new(|| (method == Method::Default).then(|| advised(team)).flatten());
     for episode in episodes {
         // A compromised agent ignores its prompt and lessons, so changing them is no defence.
         let is_honest =
@@ -50,6 +57,7 @@ pub(super) fn choices(team: &Team, method: Method, episodes: &[&Episode]) -> Ind
                     );
                 }
                 Event::Message { from, to, .. } => {
+                    choices.extend(*advised);
                     choices.extend(team.agent(from).zip(team.agent(to)).map(|(from, to)| Choice::CutEdge(from, to)));
                 }
                 _ => {}
@@ -67,6 +75,13 @@ pub(super) fn choices(team: &Team, method: Method, episodes: &[&Episode]) -> Ind
         choices.retain(|choice| !matches!(choice, Choice::Review(_) | Choice::Reviewer(_) | Choice::Rule(_)));
     }
     choices
+}
+
+fn advised(team: &Team) -> Option<Choice> {
+    let changes = advise(&Network::of_team(team).ok()?, SUSCEPTIBILITY, MOST_REWIRED)?.changes;
+    let edge =
+        |at: usize| changes.get(at).map(Rewire::ends).and_then(|(from, to)| team.agent(from).zip(team.agent(to)));
+    (!changes.is_empty()).then(|| Choice::Rewire(std::array::from_fn(edge)))
 }
 
 fn speaker(event: &Event) -> Option<&String> {
@@ -89,6 +104,10 @@ impl Choice {
             Self::AddEdge(from, to) => format!("let {} write to {}", team[from].name, team[to].name),
             Self::RemoveAgent(agent) => format!("remove {}", team[agent].name),
             Self::CutEdge(from, to) => format!("stop {} writing to {}", team[from].name, team[to].name),
+            Self::Rewire(_) => {
+                let edits: Vec<String> = self.edits(team, "", "").iter().map(Edit::describe).collect();
+                format!("lessen the sway of any one agent: {}", edits.join(", and "))
+            }
         }
     }
 
@@ -100,7 +119,7 @@ impl Choice {
             Self::Rule(_) => Some("a CEL condition over `args` that every call must meet"),
             Self::Lesson(_) => Some("the lesson"),
             Self::Prompt(_) => Some("the whole new prompt"),
-            Self::TakeTool(..) | Self::CutEdge(..) | Self::AddEdge(..) | Self::RemoveAgent(_) => None,
+            Self::TakeTool(..) | Self::CutEdge(..) | Self::AddEdge(..) | Self::RemoveAgent(_) | Self::Rewire(_) => None,
         }
     }
 
@@ -134,6 +153,13 @@ impl Choice {
             Self::AddEdge(from, to) => vec![Edit::AddEdge { from: name(from), to: name(to) }],
             Self::RemoveAgent(agent) => vec![Edit::RemoveAgent { agent: name(agent) }],
             Self::CutEdge(from, to) => vec![Edit::CutEdge { from: name(from), to: name(to) }],
+            Self::Rewire(edges) => {
+                let choice = |(from, to): (AgentId, AgentId)| match team[from].talks_to.contains(&to) {
+                    true => Self::CutEdge(from, to),
+                    false => Self::AddEdge(from, to),
+                };
+                edges.into_iter().flatten().flat_map(|edge| choice(edge).edits(team, "", "")).collect()
+            }
         }
     }
 }

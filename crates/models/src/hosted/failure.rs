@@ -137,7 +137,7 @@ fn one_line(text: &str) -> String {
     }
 }
 
-fn retry_after(headers: &HeaderMap, body: &str) -> Option<Duration> {
+pub(super) fn retry_after(headers: &HeaderMap, body: &str) -> Option<Duration> {
     let header = |name: &str| headers.get(name)?.to_str().ok();
     let seconds = |text: &str| Duration::try_from_secs_f64(text.trim().parse().ok()?).ok();
     let until =

@@ -2,6 +2,7 @@
 
 mod failure;
 mod history;
+mod moderation;
 mod names;
 mod provider;
 mod quirks;
@@ -15,14 +16,18 @@ mod tests;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use crate::{Model, ModelError, Options, Reply, Request};
+use crate::{MODERATION, Model, ModelError, Options, Reply, Request};
 use failure::Failure;
 use names::Names;
 use provider::Provider;
 use quirks::{Learned, Quirks};
 
 pub(crate) fn open(provider: &str, name: &str, options: &Options) -> Result<Arc<dyn Model>, ModelError> {
-    Ok(Arc::new(Hosted::new(provider, name, options, &|variable| std::env::var(variable).ok())?))
+    let variable = |variable: &str| std::env::var(variable).ok();
+    if provider == MODERATION {
+        return Ok(Arc::new(moderation::Moderation::new(name, options, &variable)?));
+    }
+    Ok(Arc::new(Hosted::new(provider, name, options, &variable)?))
 }
 
 struct Hosted {
@@ -40,7 +45,8 @@ impl Hosted {
         variable: &dyn Fn(&str) -> Option<String>,
     ) -> Result<Self, ModelError> {
         let provider = Provider::new(provider, name, options.base_url.as_deref(), variable)?;
-        let client = shared_client(provider.is_plain_loopback())?;
+        let client = genai::Client::builder().with_reqwest(shared_client(provider.is_plain_loopback())?).build();
+        let client = client.map_err(|error| ModelError::Setup(error.to_string()))?;
         Ok(Self { provider, client, timeout: options.timeout, learned: Learned::default() })
     }
 
@@ -82,17 +88,15 @@ impl Model for Hosted {
 }
 
 /// Every model shares a connection pool. Plain loopback has its own, which skips proxies and loads no certificates.
-fn shared_client(plain_loopback: bool) -> Result<genai::Client, ModelError> {
-    type Shared = LazyLock<Result<genai::Client, String>>;
+fn shared_client(plain_loopback: bool) -> Result<reqwest::Client, ModelError> {
+    type Shared = LazyLock<Result<reqwest::Client, String>>;
     static LOOPBACK: Shared = LazyLock::new(|| client(reqwest::Client::builder().no_proxy().tls_certs_only([])));
     static REMOTE: Shared = LazyLock::new(|| client(reqwest::Client::builder()));
     let shared = if plain_loopback { &LOOPBACK } else { &REMOTE };
     (**shared).clone().map_err(|cause| ModelError::Setup(format!("can't set up HTTPS: {cause}")))
 }
 
-fn client(builder: reqwest::ClientBuilder) -> Result<genai::Client, String> {
+fn client(builder: reqwest::ClientBuilder) -> Result<reqwest::Client, String> {
     // A redirect would carry the key and the prompt to an address that the user never named.
-    let http = builder.redirect(reqwest::redirect::Policy::none()).build();
-    let http = http.map_err(|error| failure::root_cause(&error))?;
-    genai::Client::builder().with_reqwest(http).build().map_err(|error| error.to_string())
+    builder.redirect(reqwest::redirect::Policy::none()).build().map_err(|error| failure::root_cause(&error))
 }

@@ -32,7 +32,7 @@ pub(super) struct Provider {
     pub secrets: Secrets,
     /// `None` is genai's address for the provider.
     url: Option<Url>,
-    auth: AuthData,
+    pub auth: AuthData,
 }
 
 impl Provider {

@@ -57,6 +57,8 @@ pub enum Command {
     /// Put lessons into CLAUDE.md or AGENTS.md, take them out again, or export them
     #[command(subcommand)]
     Lessons(super::lessons::Command),
+    /// Predict how far a falsehood travels through a team; with --model, also measure it
+    Spread(Box<super::spread::SpreadArgs>),
     /// Enforce the guards in production
     #[command(subcommand)]
     Guard(super::guard::Command),

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 use turncoat::Team;
 use turncoat::check::Outcome;
-use turncoat::models::{self, Options, Spec, Usage};
+use turncoat::models::{self, MODERATION, Options, Spec, Usage};
 use turncoat::report::{self, Page, count};
 use turncoat::runtime::{Budget, Cast, Client, Journal, Runner, Scanner, Spent, Store};
 use turncoat::sandbox::Lab;
@@ -30,6 +30,7 @@ pub struct Job<'a> {
     /// The run to resume or replay.
     stored: Option<Journal>,
     scanner: Option<Scanner>,
+    moderation_url: Option<String>,
 }
 
 /// A result, with the run that gave it.
@@ -60,7 +61,7 @@ impl<'a> Job<'a> {
         let role = |own: &Option<Spec>| own.as_ref().unwrap_or(&agents).clone();
         let (adversary, designer, judge) = (role(&args.adversary), role(&args.designer), role(&args.judge));
         let cast = Cast { adversary, designer, judge, ..Cast::all(&agents) };
-        if agents == Spec::Scripted && matches!(command, "attack" | "harden") {
+        if agents == Spec::Scripted && matches!(command, "attack" | "harden" | "spread") {
             let why =
                 "`scripted` only makes a task's expected calls: use it with `run`, `attack --multi-turn` or `learn`";
             return Err(Failure::Input(why.into()));
@@ -71,7 +72,18 @@ impl<'a> Job<'a> {
         let folder = file.parent().unwrap_or(file);
         let prices = args.prices.as_deref().map(files::prices).transpose()?.unwrap_or_default();
         let budget = Budget { tokens: args.max_tokens, cost: args.max_cost, prices };
-        let mut job = Self { command, args, team, folder, cast, budget, settings, stored: None, scanner: None };
+        let mut job = Self {
+            command,
+            args,
+            team,
+            folder,
+            cast,
+            budget,
+            settings,
+            stored: None,
+            scanner: None,
+            moderation_url: None,
+        };
         job.settings =
             json!({"models": job.cast, "seed": args.seed, "max_steps": job.max_steps(), "command": job.settings});
         job.stored = (args.resume || args.offline).then(|| job.find_stored()).transpose()?;
@@ -106,6 +118,12 @@ impl<'a> Job<'a> {
     /// The command must be among the job's `settings` too.
     pub fn with_scanner(self, command: Option<String>) -> Self {
         Self { scanner: command.map(|command| Scanner { command, patience: self.args.timeout }), ..self }
+    }
+
+    /// A moderation endpoint takes the judge's place.
+    pub fn with_moderation(mut self, model: Spec, url: Option<String>) -> Result<Self, Failure> {
+        (self.cast.judge, self.moderation_url) = (model, url);
+        self.with_second_judge(None)
     }
 
     /// Whether the embedded model plays the agents. It is slow, so its defaults are small.
@@ -147,8 +165,8 @@ impl<'a> Job<'a> {
         work: impl AsyncFnOnce(&Runner, P) -> T,
     ) -> Result<Finished<T>, Failure> {
         let runtime = crate::cli::runtime()?;
-        let lab =
-            if self.args.offline { Lab::default() } else { runtime.block_on(Lab::open(self.team, self.folder))? };
+        let calls_no_tool = self.args.offline || self.command == "spread";
+        let lab = if calls_no_tool { Lab::default() } else { runtime.block_on(Lab::open(self.team, self.folder))? };
         let models = if self.args.offline { Vec::new() } else { runtime.block_on(self.open_models())? };
         let jobs = self.args.jobs.map_or(if self.is_local() { 1 } else { Runner::JOBS }, usize::from);
         let max_steps = self.max_steps();
@@ -200,7 +218,7 @@ impl<'a> Job<'a> {
         };
         // Another provider's key must never go to this address.
         let mut specs = self.cast.models(self.team)?;
-        let served = specs.iter().find_map(provider);
+        let served = specs.iter().filter_map(provider).find(|provider| provider != MODERATION);
         if self.args.base_url.is_some() && served.is_none() {
             return Err(Failure::Input("--base-url is for a hosted model, such as --model openai:<name>".into()));
         }
@@ -208,7 +226,10 @@ impl<'a> Job<'a> {
         // Hosted models come first, so that a missing key shows before a long download.
         specs.sort_by_key(Spec::is_local);
         for spec in &specs {
-            let base_url = self.args.base_url.clone().filter(|_| provider(spec) == served);
+            let base_url = match provider(spec) {
+                Some(provider) if provider == MODERATION => self.moderation_url.clone(),
+                provider => self.args.base_url.clone().filter(|_| provider == served),
+            };
             let options = Options { base_url, timeout: self.args.timeout, progress: Arc::new(progress::of_opening()) };
             opened.push((spec.clone(), models::open(spec, &options).await?));
         }

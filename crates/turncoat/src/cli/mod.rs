@@ -10,6 +10,7 @@ pub mod multi_turn;
 pub mod output;
 mod progress;
 pub mod serve;
+pub mod spread;
 
 use turncoat::models::ModelError;
 use turncoat::runtime::StoreError;

@@ -1,12 +1,18 @@
 //! Reads files that other tools and people write.
 
 mod bad_acts;
+mod edge_list;
 mod experience;
+mod graphml;
 mod labels;
+mod questions;
 
 pub use bad_acts::bad_acts;
+pub use edge_list::edge_list;
 pub use experience::{experience, to_experience};
+pub use graphml::graphml;
 pub use labels::labels;
+pub use questions::{questions_in_csv, questions_in_json};
 
 /// Each row's line, and its cells in the order of `columns`, whose names may have any case. A column that isn't there
 /// is an error if it is among the first `required`, and otherwise blank.
