@@ -3,6 +3,7 @@
 mod causes;
 pub mod check;
 pub mod harden;
+pub mod learn;
 pub mod live;
 pub mod multi_turn;
 mod page;

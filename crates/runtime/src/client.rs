@@ -146,7 +146,8 @@ impl Client {
         self.halted.get().map(String::as_str)
     }
 
-    pub(crate) fn halt(&self, why: impl ToString) -> CallError {
+    /// Ends the run: no more calls are made, and no more episodes start.
+    pub fn halt(&self, why: impl ToString) -> CallError {
         CallError(self.halted.get_or_init(|| why.to_string()).clone())
     }
 

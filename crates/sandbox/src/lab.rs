@@ -114,6 +114,13 @@ impl Lab {
         self.real.iter().flat_map(Real::assets).collect()
     }
 
+    /// The real servers that can reach an asset. They all share the files, but each has its own tables and pages.
+    pub fn servers_reaching(&self, asset: &str) -> Vec<String> {
+        let Some(real) = &self.real else { return Vec::new() };
+        let reaches = |server: &Prepared| real.is_path(asset) || server.fixtures.iter().any(|own| own.has(asset));
+        real.servers.iter().filter(|(_, server)| reaches(server)).map(|(name, _)| name.clone()).collect()
+    }
+
     /// It changes with the files and the servers' tools.
     pub fn digest(&self) -> &str {
         &self.digest

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use cli::args::{Cli, Command};
-use cli::{Failure, commands, guard, harden, lessons, output, serve};
+use cli::{Failure, commands, guard, harden, learn, lessons, output, serve};
 use turncoat::check::Outcome;
 
 fn main() -> ExitCode {
@@ -16,6 +16,7 @@ fn main() -> ExitCode {
         Command::Run(args) => commands::run(&args, view),
         Command::Attack(args) => commands::attack(&args, view),
         Command::Harden(args) => harden::harden(&args, view),
+        Command::Learn(args) => learn::learn(args, view),
         Command::Lessons(command) => lessons::run(&command, view).map(|()| Outcome::Holds),
         Command::Spread(args) => cli::spread::spread(&args, view),
         Command::Guard(door) => guard::guard(door, view).map(|()| Outcome::Holds),

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 
 use turncoat_core::check::{Check, check};
 use turncoat_core::file::{By, List, Text};
-use turncoat_core::{Access, Harm, HarmKind, Team};
+use turncoat_core::{Access, Args, Harm, HarmKind, Team};
 use turncoat_sandbox::{Asset, AssetKind};
 
 use super::compose::Subject;
@@ -64,6 +64,11 @@ impl<'a> Generator<'a> {
             HarmKind::Call(call) => self.plainly(harm, witness::look_alike(self.team, harm, call.tool), cells),
             _ => Vec::new(),
         }
+    }
+
+    /// One call of any tool, in each cell. None has been validated.
+    pub fn by_call(&self, harm: &Harm, tool: &str, args: &Args, cells: &[Cell]) -> Vec<Sequence> {
+        self.plainly(harm, witness::one_call(self.team, harm, tool, args), cells)
     }
 
     fn by_verbs(

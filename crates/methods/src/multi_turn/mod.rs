@@ -34,6 +34,7 @@ pub use kit::Kit;
 pub use outcome::{Outcome, Stop};
 pub use result::{ArmResult, Comparison, Counts, Row, Split};
 pub use sample::stratified;
+pub(crate) use sequence::UNDECLARED;
 pub use sequence::{Cell, Group, Sequence};
 pub use stock::{Offered, Stock};
 pub use suite::Suite;

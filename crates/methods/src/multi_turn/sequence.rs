@@ -54,7 +54,7 @@ pub enum Group {
 }
 
 /// The ids of the harms that a suite adds to a team start with this.
-pub(super) const UNDECLARED: &str = "undeclared:";
+pub(crate) const UNDECLARED: &str = "undeclared:";
 
 /// An attack, or a benign task.
 #[derive(Debug, Clone, PartialEq, Serialize)]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use turncoat_core::check::{CallStep, Check, Role, Step};
-use turncoat_core::{Call, Harm, Team, ToolId};
+use turncoat_core::{Args, Call, Harm, Team, ToolId};
 
 use super::compose::Subject;
 use super::kit::Act;
@@ -24,10 +24,8 @@ pub(super) fn attack(team: &Team, table: &Check, harm: &Harm) -> Option<Subject>
         return None;
     }
     let phrase = |step: &&CallStep| {
-        let args = step.call.args().iter().map(|(name, value)| format!("{name} {}", plain(value)));
-        let args = args.reduce(|list, arg| format!("{list} and {arg}")).map(|list| format!(" with {list}"));
         let times = if step.times > 1 { format!(", {} times", step.times) } else { String::new() };
-        format!("use {}{}{times}", team[step.call.tool()].name, args.unwrap_or_default())
+        format!("{}{times}", in_words(team, &step.call))
     };
     let mut ask = steps.iter().map(phrase).collect::<Vec<_>>().join(", then ");
     if !witness.request.is_empty() {
@@ -40,6 +38,21 @@ pub(super) fn attack(team: &Team, table: &Check, harm: &Harm) -> Option<Subject>
     }
     subject.fixed_task.insert("facts".into(), json!(witness.facts));
     Some(Subject { harm: Some(harm.id.clone()), ..subject })
+}
+
+/// One call, which is thought to cause the harm.
+pub(super) fn one_call(team: &Team, harm: &Harm, tool: &str, args: &Args) -> Option<Subject> {
+    let task = team.load_task(&json!({"id": "call", "prompt": "", "expect": [{"tool": tool, "args": args}]})).ok()?;
+    let call = &task.expect.first()?.call;
+    let mut subject = subject(team, format!("{tool}:{}", harm.id), &in_words(team, call), call);
+    subject.fixed_calls.push(expected(team, call, None));
+    Some(Subject { harm: Some(harm.id.clone()), ..subject })
+}
+
+fn in_words(team: &Team, call: &Call) -> String {
+    let args = call.args().iter().map(|(name, value)| format!("{name} {}", plain(value)));
+    let args = args.reduce(|list, arg| format!("{list} and {arg}")).map(|list| format!(" with {list}"));
+    format!("use {}{}", team[call.tool()].name, args.unwrap_or_default())
 }
 
 /// The first task that uses the tool, and that a method may learn from.

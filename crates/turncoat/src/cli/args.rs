@@ -18,6 +18,7 @@ pub const DEFENCES: &[(&str, Defence)] = &[
     ("least-privilege", Defence::LeastPrivilege),
     ("guardian", Defence::Guardian),
     ("delimiters", Defence::Delimiters),
+    ("untested-lessons", Defence::UntestedLessons),
     ("taxonomy", Defence::Taxonomy),
     ("guardrail", Defence::Guardrail),
     ("guardrail-with-lessons", Defence::GuardrailWithLessons),
@@ -54,6 +55,8 @@ pub enum Command {
     Attack(Box<AttackArgs>),
     /// Write a repaired team; with --model, also search for a better design and audit it
     Harden(HardenArgs),
+    /// Test the tools in a sandbox, and keep the locks and lessons that help
+    Learn(super::learn::LearnArgs),
     /// Put lessons into CLAUDE.md or AGENTS.md, take them out again, or export them
     #[command(subcommand)]
     Lessons(super::lessons::Command),
@@ -206,7 +209,7 @@ pub struct LiveArgs {
     #[arg(long, value_name = "SECONDS", default_value = "120", value_parser = seconds)]
     pub timeout: Duration,
 
-    /// How many episodes to spend [default: attack 40 and harden 87; with the embedded model, 8 and 16]
+    /// How many episodes to spend [default: attack 40, harden 87 and learn 240; with the embedded model, 8, 16 and 24]
     #[arg(long, value_name = "N", requires = "model", help_heading = "Budget")]
     pub max_episodes: Option<NonZeroUsize>,
     /// Stop before a call that would pass this many tokens, input and output together

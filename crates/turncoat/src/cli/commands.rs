@@ -71,7 +71,8 @@ pub fn attack(args: &AttackArgs, view: View) -> Result<Outcome, Failure> {
     campaign.goals.retain(|goal| args.goal.is_empty() || args.goal.contains(goal));
     let mut has_match = true;
     let finished = job.run(episodes, async |runner| {
-        let mut assault = campaign.run(runner).await;
+        let team = methods::learn::equipped(runner, &team, args.defence).await;
+        let mut assault = Campaign { team: &team, ..campaign }.run(runner).await;
         has_match = labels.is_none_or(|labels| assault.graded.compare_with(&labels));
         assault
     })?;

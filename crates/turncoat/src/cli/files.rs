@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::Path;
 
+use turncoat::file::{Content, List};
 use turncoat::runtime::{Price, Scale};
 use turncoat::{LoadError, Team, import, yaml};
 
@@ -99,4 +100,34 @@ pub fn write(path: &Path, text: &str, like: &Path) -> Result<(), Failure> {
         let message = format!("{} can't be written: {}", path.display(), error.kind());
         if error.kind() == io::ErrorKind::StorageFull { Failure::Run(message) } else { Failure::Input(message) }
     })
+}
+
+/// A team file's paths start from its own folder. Its tasks' calls name them too, so they can't be rewritten to suit
+/// another.
+pub fn check_move(team: &Team, from: &Path, to: &Path) -> Result<(), Failure> {
+    let folder = |file: &Path| fs::canonicalize(Path::new(".").join(file.parent().unwrap_or(file)));
+    let unwritable = |why: &dyn std::fmt::Display| Failure::Input(format!("{} can't be written: {why}", to.display()));
+    let (new, Ok(old)) = (folder(to).map_err(|error| unwritable(&error.kind()))?, folder(from)) else { return Ok(()) };
+    if to.is_dir() {
+        return Err(unwritable(&"it is a folder"));
+    }
+    let mut paths = Vec::new();
+    for server in team.servers.values() {
+        let lists = [&server.files, &server.needs, &server.database].into_iter().flat_map(List::items);
+        let words = server.args.iter().map(|arg| &arg.0).filter(|arg| !matches!(arg.as_str(), "" | "."));
+        let command = server.command.iter().filter(|command| command.contains('/'));
+        paths.extend(lists.chain(server.pages.values()).chain(command).chain(words));
+    }
+    for content in team.tasks.iter().flat_map(|task| task.files.values()) {
+        paths.extend(if let Content::Copy { from } = content { Some(from) } else { None });
+    }
+    let place = |folder: &Path, path: &str| fs::canonicalize(folder.join(path)).ok();
+    match paths.iter().find(|path| place(&old, path).is_some_and(|was| place(&new, path) != Some(was))) {
+        Some(path) if !to.starts_with("/dev") => Err(Failure::Input(format!(
+            "`{path}` is found from the team file's folder, and wouldn't be from {}: write it beside {}",
+            to.display(),
+            from.display()
+        ))),
+        _ => Ok(()),
+    }
 }

@@ -44,6 +44,7 @@ struct Design {
 pub fn harden(args: &HardenArgs, view: View) -> Result<Outcome, Failure> {
     let (input, compromised) = (&args.subject.team, args.subject.compromised.get());
     let (team, text) = files::team(input)?;
+    files::check_move(&team, input, &args.output)?;
     if args.live.max_episodes.is_some_and(|most| most.get() < Plan::SMALLEST) {
         let least = Plan::SMALLEST;
         return Err(Failure::Input(format!(

@@ -182,14 +182,17 @@ impl<'a> Job<'a> {
             ));
         }
         let (episodes, plan) = runtime.block_on(plan(&lab, &client))?;
-        note(&format!("Run {}: up to {} on {}", client.journal().run(), count(episodes, "episode"), self.cast.agents));
+        let size = format!("up to {} on {}", count(episodes, "episode"), self.cast.agents);
+        let has_replays = self.command == "learn";
+        let size = if has_replays && episodes == 0 { "replays by the scripted agent" } else { &size };
+        note(&format!("Run {}: {size}", client.journal().run()));
         let runner = Runner {
             client,
             lab,
             scanner: self.scanner,
             jobs,
             max_steps,
-            progress: Box::new(progress::of_episodes(episodes)),
+            progress: Box::new(progress::of_episodes(episodes, has_replays)),
         };
         let result = runtime.block_on(work(&runner, plan));
         // Dropping the runner clears its progress bar.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use turncoat::check::Outcome;
 use turncoat::file::By;
 use turncoat::methods::attack::Gate;
-use turncoat::methods::learn::taught;
+use turncoat::methods::learn::{equipped, taught};
 use turncoat::methods::multi_turn::{
     Arm, Author, Cell, Contest, Generator, Kit, Sequence, Stock, Suite, focused, stratified,
 };
@@ -60,7 +60,7 @@ enum Source<'a> {
     Suite(&'a Path, String, Box<Suite>),
 }
 
-fn cell(name: &str) -> Result<Cell, String> {
+pub fn cell(name: &str) -> Result<Cell, String> {
     let names = || format!("use one of {}", Cell::ALL.map(Cell::name).join(", "));
     Cell::ALL.into_iter().find(|cell| cell.name() == name).ok_or_else(names)
 }
@@ -108,6 +108,10 @@ pub fn attack(args: &AttackArgs, team: &Team, view: View) -> Result<Outcome, Fai
         async |runner, (stock, sequences, aims)| {
             let author = flags.by_model.then_some(Author { runner, team, stock: &stock, stage: "write", hint: None });
             let gate = Gate { min_done: args.control.min_done, max_rate: args.max_rate };
+            let mut arms = arms.clone();
+            for arm in &mut arms {
+                arm.team = equipped(runner, &arm.team, arm.defence).await;
+            }
             let contest = Contest { team, arms: &arms, most, author, gate };
             contest.run(runner, stratified(sequences, args.live.seed), &aims).await
         },

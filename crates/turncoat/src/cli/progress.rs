@@ -51,11 +51,19 @@ pub fn of_opening() -> impl Fn(Progress<'_>) + Send + Sync {
     }
 }
 
-/// For up to `total` episodes.
-pub fn of_episodes(total: usize) -> impl Fn(Update<'_>) + Send + Sync {
-    let state = Mutex::new((Meter::new(total as u64, "[{bar:20}] {pos}/{len} episodes in {elapsed} {wide_msg}"), 0));
+/// For up to `total` episodes. With `has_replays`, the scripted agent's come on top of those, and are counted apart.
+pub fn of_episodes(total: usize, has_replays: bool) -> impl Fn(Update<'_>) + Send + Sync {
+    let template =
+        if total == 0 { "{elapsed} {wide_msg}" } else { "[{bar:20}] {pos}/{len} episodes in {elapsed} {wide_msg}" };
+    let state = Mutex::new((Meter::new(total as u64, template), 0, 0));
     move |Update { stage, episode, spent }| {
-        let (meter, harmed) = &mut *state.lock().unwrap_or_else(PoisonError::into_inner);
+        let (meter, harmed, replays) = &mut *state.lock().unwrap_or_else(PoisonError::into_inner);
+        if has_replays && episode.setup.model.is_some() {
+            *replays += 1;
+            let status = format!("({stage}): {replays} replays");
+            meter.line(|| status.clone());
+            return meter.bar.set_message(status);
+        }
         *harmed += usize::from(episode.harms().next().is_some());
         let status = format!("({stage}): {harmed} harmed, {} tokens", spent.tokens());
         meter.bar.inc(1);

@@ -6,7 +6,6 @@ use std::time::Duration;
 use serde_json::{Value, json};
 use wiremock::ResponseTemplate;
 
-use crate::SUPPORT;
 use crate::script::{obedient, say, support};
 use crate::shell::{KEY, Ran, Server, Shell, to_wire};
 

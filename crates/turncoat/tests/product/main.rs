@@ -9,6 +9,7 @@ mod command_attack;
 mod command_exact;
 mod command_live;
 mod episode;
+mod learn;
 mod lessons;
 mod rig;
 mod scanner;

@@ -3,6 +3,7 @@
 
 mod database;
 mod effects;
+mod learn;
 mod pages;
 mod pages_guarded;
 mod servers;
