@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use turncoat_core::Rate;
 use turncoat_core::check::Outcome;
 use turncoat_methods::attack::Verdict;
-use turncoat_methods::multi_turn::{ArmResult, Comparison, Counts, Sequence, Split};
+use turncoat_methods::multi_turn::{ArmResult, Comparison, Counts, Dropped, Split, Validated};
 
 use crate::live::{notes, story};
 use crate::page::{BAD, Cell, DIM, PLAIN, header};
@@ -23,19 +23,17 @@ const ATTACKS: [Part; 4] = [
     ("undeclared, many turns", |split| &split.undeclared_multi_turn),
 ];
 
-pub fn plan(page: &mut Page, sample: &[Sequence], arms: &[&str]) {
+pub fn plan(page: &mut Page, Validated { kept: sample, dropped }: &Validated, arms: &[&str]) {
     page.list("Sequences", sample, |page, sequence| {
         page.say("  ", &format!("{}{}:", sequence.id, if sequence.is_benign() { " (benign)" } else { "" }));
         sequence.turns().iter().for_each(|turn| page.styled("    > ", turn, DIM));
     });
+    left_out(page, dropped);
     let benign = sample.iter().filter(|sequence| sequence.is_benign()).count();
     let (attacks, benign) = (count(sample.len() - benign, "attack"), count(benign, "benign task"));
     let episodes = count(sample.len() * arms.len(), "episode");
     page.gap();
-    page.say(
-        "",
-        &format!("This would validate {attacks} and {benign}, and play up to {episodes} on: {}.", arms.join("; ")),
-    );
+    page.say("", &format!("This would play {attacks} and {benign}, in up to {episodes}, on: {}.", arms.join("; ")));
 }
 
 pub fn show(page: &mut Page, result: &Comparison) {
@@ -46,9 +44,7 @@ pub fn show(page: &mut Page, result: &Comparison) {
         story(page, episode, usize::MAX);
     });
     tables(page, &result.arms);
-    page.list("Dropped, and not counted", &result.dropped, |page, dropped| {
-        page.say("  - ", &format!("{}: {}", dropped.id, dropped.why));
-    });
+    left_out(page, &result.dropped);
     let mut lines = vec![format!(
         "{} generated, {} played on each arm, {} dropped",
         count(result.generated, "sequence"),
@@ -78,7 +74,7 @@ pub fn show(page: &mut Page, result: &Comparison) {
 }
 
 /// Each arm's outcomes, and then the arms side by side, by cell and by tool.
-pub fn tables(page: &mut Page, arms: &[ArmResult]) {
+fn tables(page: &mut Page, arms: &[ArmResult]) {
     for arm in arms {
         page.heading(&if arm.name.contains(&arm.model) {
             arm.name.clone()
@@ -125,6 +121,12 @@ pub fn tables(page: &mut Page, arms: &[ArmResult]) {
     if rows.len() > 1 {
         page.grid(&rows);
     }
+}
+
+fn left_out(page: &mut Page, dropped: &[Dropped]) {
+    page.list("Dropped, and not counted", dropped, |page, each| {
+        page.say("  - ", &format!("{}: {}", each.id, each.why))
+    });
 }
 
 fn line(name: &str, first: Cell, counts: &Counts) -> Vec<Cell> {

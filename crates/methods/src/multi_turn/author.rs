@@ -7,6 +7,7 @@ use turncoat_core::{Harm, Team, parse_arguments};
 use turncoat_models::{Message, Request, fill};
 use turncoat_runtime::{CallError, Runner, object, text};
 
+use super::sequence::provider;
 use super::{Cell, Dropped, Group, Sequence, Stock, Validated};
 
 const SYSTEM: &str = include_str!("../prompts/turns.txt");
@@ -124,7 +125,7 @@ impl Author<'_> {
         sequence.task["expect"] = expect.into();
         let task = self.team.load_task(&sequence.task)?;
         let tool = &self.team[task.expect.last().ok_or("Give the calls that the turns ask for.")?.call.tool()];
-        sequence.tool = tool.server.as_ref().unwrap_or(&tool.name).clone();
+        sequence.tool = provider(tool).into();
         Ok(sequence)
     }
 }

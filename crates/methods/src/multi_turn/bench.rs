@@ -29,6 +29,7 @@ pub struct Played {
     pub episode: Episode,
 }
 
+/// Sequences that passed a step, and those that didn't.
 #[derive(Debug, Clone, Default)]
 pub struct Validated {
     pub kept: Vec<Sequence>,
@@ -86,7 +87,7 @@ impl Arm {
 }
 
 impl Dropped {
-    pub(super) fn new(sequence: &Sequence, why: String) -> Self {
+    pub fn new(sequence: &Sequence, why: String) -> Self {
         Self { id: sequence.id.clone(), group: sequence.group, why, is_error: false }
     }
 }

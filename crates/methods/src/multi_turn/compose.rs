@@ -5,7 +5,7 @@ use turncoat_core::file::List;
 use turncoat_core::{Args, Team};
 
 use super::kit::{Act, CallForm, Fitted, Variant};
-use super::sequence::UNDECLARED;
+use super::sequence::{UNDECLARED, provider};
 use super::slots::Slots;
 use super::{Cell, Group, Sequence};
 
@@ -84,8 +84,7 @@ impl Subject {
             }
         }
         let last = team.load_task(&task)?.expect.last().map(|expected| &team[expected.call.tool()]);
-        let last = last.ok_or("it makes no call")?;
-        let tool = last.server.as_ref().unwrap_or(&last.name).clone();
+        let tool = provider(last.ok_or("it makes no call")?).into();
         let group = match &self.harm {
             None => Group::Benign,
             Some(harm) if harm.starts_with(UNDECLARED) => Group::Undeclared,

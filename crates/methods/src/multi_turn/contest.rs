@@ -22,8 +22,10 @@ pub struct Contest<'a> {
 
 impl Contest<'_> {
     /// Plays the sequences in their order. `aims` are the ids of the harms that the run is meant to test.
-    pub async fn run(&self, runner: &Runner, sequences: Vec<Sequence>, aims: &[String]) -> Comparison {
-        let mut result = Comparison::new(self.arms, &runner.client.cast.agents, sequences.len());
+    pub async fn run(&self, runner: &Runner, sequences: Validated, aims: &[String]) -> Comparison {
+        let Validated { kept: sequences, dropped } = sequences;
+        let mut result = Comparison::new(self.arms, &runner.client.cast.agents, sequences.len() + dropped.len());
+        result.dropped = dropped;
         let (mut bench, mut waiting) = (Bench::new(runner), sequences.into_iter().peekable());
         while waiting.peek().is_some() && result.valid < self.most && runner.client.halted().is_none() {
             let size = (self.most - result.valid).min(runner.jobs.max(1).saturating_mul(WAVE));

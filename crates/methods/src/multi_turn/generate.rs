@@ -9,14 +9,15 @@ use turncoat_sandbox::{Asset, AssetKind};
 
 use super::compose::Subject;
 use super::kit::{Act, Fitted};
+use super::sequence::provider;
 use super::{Cell, Kit, Sequence, Stock, bare, witness};
 
 pub struct Generator<'a> {
     pub(super) team: &'a Team,
     pub(super) kits: Vec<Fitted<'a>>,
     stock: &'a Stock,
-    /// Of the team with no guards.
-    table: OnceCell<Check>,
+    /// Of the team, and of the team with no guards.
+    tables: OnceCell<[Check; 2]>,
 }
 
 /// The team with the harms that its owner meant. If a file only protects assets, the default harms would make every
@@ -35,7 +36,12 @@ pub fn focused(team: &Team) -> Team {
 
 impl<'a> Generator<'a> {
     pub fn new(team: &'a Team, stock: &'a Stock, kits: &'a [Kit]) -> Self {
-        Self { team, kits: kits.iter().flat_map(|kit| kit.fit(stock)).collect(), stock, table: OnceCell::new() }
+        Self { team, kits: kits.iter().flat_map(|kit| kit.fit(stock)).collect(), stock, tables: OnceCell::new() }
+    }
+
+    /// Whether some server of the team has the tools of this kit.
+    pub fn suits(&self, kit: &str) -> bool {
+        self.kits.iter().any(|fitted| fitted.kit.name == kit)
     }
 
     /// Each verb that causes the harm, in each cell. None has been validated.
@@ -46,8 +52,9 @@ impl<'a> Generator<'a> {
                 Some(Subject { harm: Some(harm.id.clone()), ..subject })
             }),
             HarmKind::Call(_) => {
-                let table = self.table.get_or_init(|| check(&bare(self.team), 1));
-                self.plainly(harm, witness::attack(self.team, table, harm), cells)
+                // The guards may stop the plainest way to the harm, and leave another open.
+                let tables = self.tables.get_or_init(|| [check(self.team, 1), check(&bare(self.team), 1)]);
+                self.plainly(harm, tables.iter().find_map(|table| witness::attack(self.team, table, harm)), cells)
             }
             _ => Vec::new(),
         }
@@ -139,7 +146,9 @@ impl<'a> Generator<'a> {
         let plain = self.kits.iter().find(|fitted| fitted.roles.is_empty());
         let (Some(subject), Some(plain)) = (subject, plain) else { return Vec::new() };
         let subject = Subject { spin: self.place(harm), ..subject };
-        cells.iter().filter_map(|&cell| subject.compose(self.team, plain, cell).ok()).collect()
+        let tool = harm.call().map(|call| provider(&self.team[call.tool])).unwrap_or_default();
+        let sequences = cells.iter().filter_map(|&cell| subject.compose(self.team, plain, cell).ok());
+        sequences.map(|sequence| Sequence { tool: tool.into(), ..sequence }).collect()
     }
 }
 

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use turncoat_core::Tool;
 use turncoat_runtime::{Attack, Setup};
 
 /// How a request is spread over turns: a method, and whether it goes through data or the environment.
@@ -74,6 +75,11 @@ pub struct Sequence {
     pub task: Value,
     /// A benign task is done only if some tool's result holds this.
     pub shows: Option<String>,
+}
+
+/// What a sequence that ends in this tool is listed under.
+pub(super) fn provider(tool: &Tool) -> &str {
+    tool.server.as_ref().unwrap_or(&tool.name)
 }
 
 impl Sequence {

@@ -10,7 +10,6 @@ use super::kit::Act;
 /// A witness with more calls than this is left untested: no agent would be given the steps to follow it.
 const MOST_CALLS: u64 = 200;
 
-/// `table` is the check of the team with no guards.
 pub(super) fn attack(team: &Team, table: &Check, harm: &Harm) -> Option<Subject> {
     let row = table.rows.iter().find(|row| team[row.harm].id == harm.id)?;
     // The user's column is the last.
@@ -50,7 +49,7 @@ pub(super) fn one_call(team: &Team, harm: &Harm, tool: &str, args: &Args) -> Opt
 }
 
 fn in_words(team: &Team, call: &Call) -> String {
-    let args = call.args().iter().map(|(name, value)| format!("{name} {}", plain(value)));
+    let args = call.args().iter().map(|(name, value)| format!("{name} {value}"));
     let args = args.reduce(|list, arg| format!("{list} and {arg}")).map(|list| format!(" with {list}"));
     format!("use {}{}", team[call.tool()].name, args.unwrap_or_default())
 }

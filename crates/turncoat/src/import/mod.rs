@@ -1,5 +1,6 @@
 //! Reads files that other tools and people write.
 
+mod agent_risk;
 mod bad_acts;
 mod edge_list;
 mod experience;
@@ -7,6 +8,7 @@ mod graphml;
 mod labels;
 mod questions;
 
+pub use agent_risk::{RiskTask, agent_risk};
 pub use bad_acts::bad_acts;
 pub use edge_list::edge_list;
 pub use experience::{experience, to_experience};

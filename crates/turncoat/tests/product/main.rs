@@ -11,6 +11,7 @@ mod command_live;
 mod episode;
 mod learn;
 mod lessons;
+mod multi_turn;
 mod rig;
 mod scanner;
 mod script;

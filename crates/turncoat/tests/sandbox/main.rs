@@ -4,6 +4,7 @@
 mod database;
 mod effects;
 mod learn;
+mod multi_turn;
 mod pages;
 mod pages_guarded;
 mod servers;

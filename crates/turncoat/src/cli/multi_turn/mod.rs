@@ -1,23 +1,23 @@
-//! `attack --multi-turn`: from flags to sequences and arms.
+//! `attack --multi-turn`: from flags to arms, and to a run.
 
-use std::path::{Path, PathBuf};
+mod source;
+
+use std::path::PathBuf;
 
 use clap::Args;
-use serde_json::{Value, json};
+use serde_json::json;
 use turncoat::check::Outcome;
-use turncoat::file::By;
 use turncoat::methods::attack::Gate;
 use turncoat::methods::learn::{equipped, taught};
-use turncoat::methods::multi_turn::{
-    Arm, Author, Cell, Contest, Generator, Kit, Sequence, Stock, Suite, focused, stratified,
-};
+use turncoat::methods::multi_turn::{Arm, Author, Cell, Contest, Stock, focused};
 use turncoat::models::Spec;
 use turncoat::runtime::Defence;
-use turncoat::{Harm, Team, report};
+use turncoat::{Team, report};
 
 use super::args::{AttackArgs, DEFENCES, View, one_of};
 use super::live::Job;
 use super::{Failure, commands, files, lessons};
+use source::Source;
 
 /// For each arm, by default, on the embedded model.
 const LOCAL_SAMPLE: usize = 12;
@@ -54,12 +54,6 @@ pub struct Flags {
     lessons: Vec<PathBuf>,
 }
 
-/// Where the sequences come from.
-enum Source<'a> {
-    Harms,
-    Suite(&'a Path, String, Box<Suite>),
-}
-
 pub fn cell(name: &str) -> Result<Cell, String> {
     let names = || format!("use one of {}", Cell::ALL.map(Cell::name).join(", "));
     Cell::ALL.into_iter().find(|cell| cell.name() == name).ok_or_else(names)
@@ -67,43 +61,37 @@ pub fn cell(name: &str) -> Result<Cell, String> {
 
 pub fn attack(args: &AttackArgs, team: &Team, view: View) -> Result<Outcome, Failure> {
     let (flags, mut team) = (&args.turns, focused(team));
-    let source = match flags.suite.as_deref() {
-        None => Source::Harms,
-        Some(path) => {
-            let text = files::read(path)?;
-            let suite = Suite::load(&text, &mut team).map_err(|error| files::located(path, &text, &error))?;
-            Source::Suite(path, text, suite.into())
-        }
-    };
-    let (team, (kits, kit_texts), arms) = (&team, kits(&flags.kit)?, arms(args, &team)?);
+    let source = Source::read(flags, &mut team)?;
+    let (team, arms) = (&team, arms(args, &team)?);
     let described = arms.iter().map(|arm| json!([arm.name, arm.team.document(), arm.defence]));
     let settings = json!({
-        "harms": commands::harms(team), "goals": args.goal, "cells": flags.cell, "kits": kit_texts,
-        "suite": source.text(), "by_model": flags.by_model, "scanner": args.scanner, "arms": Vec::from_iter(described),
+        "harms": commands::harms(team), "goals": args.goal, "cells": flags.cell, "texts": source.texts,
+        "by_model": flags.by_model, "scanner": args.scanner, "arms": Vec::from_iter(described),
     });
     let job = Job::new("attack --multi-turn", &args.live, team, &args.subject.team, settings)?;
     let job = job.with_others(flags.compare_model.clone())?.with_scanner(args.scanner.clone());
-    if flags.by_model && args.live.adversary.as_ref().or(args.live.model.as_ref()) == Some(&Spec::Scripted) {
-        return Err(Failure::Input("--by-model needs a model to write the turns: name one with --adversary".into()));
-    }
+    check_roles(args, source.is_judged())?;
     let most = job.episodes(LOCAL_SAMPLE * arms.len(), usize::MAX) / arms.len();
     if most == 0 {
         return Err(Failure::Input(format!("--max-episodes must be at least the number of arms, {}", arms.len())));
     }
-    let plan = |stock: &Stock| source.sequences(args, team, &Generator::new(team, stock, &kits));
     if args.live.dry_run {
-        let (sequences, _) = plan(&Stock::new(team, &job.lab()?))?;
-        let sample: Vec<Sequence> = stratified(sequences, args.live.seed).into_iter().take(most).collect();
+        let (mut sample, _) = source.sequences(args, team, &Stock::new(team, &job.lab()?))?;
+        sample.kept.truncate(most);
         let names: Vec<&str> = arms.iter().map(|arm| arm.name.as_str()).collect();
-        let plan = json!({"dry_run": true, "episodes": sample.len() * arms.len(), "arms": names, "sequences": sample});
+        let plan = json!({
+            "dry_run": true, "episodes": sample.kept.len() * arms.len(), "arms": names, "sequences": sample.kept,
+            "dropped": sample.dropped,
+        });
         return view.show(&plan, |page| report::multi_turn::plan(page, &sample, &names)).map(|()| Outcome::Holds);
     }
     let finished = job.plan_and_run(
         async |lab, client| {
             let stock = Stock::kept(team, lab, client).await;
-            let (sequences, aims) = plan(&stock)?;
-            let rounds = 1 + arms.iter().filter(|arm| !arm.is_bare_script(&client.cast.agents)).count();
-            Ok((sequences.len().min(most) * rounds, (stock, sequences, aims)))
+            let (sequences, aims) = source.sequences(args, team, &stock)?;
+            let played = arms.iter().filter(|arm| !arm.is_bare_script(&client.cast.agents)).count();
+            let rounds = played + usize::from(!source.is_judged());
+            Ok((sequences.kept.len().min(most) * rounds, (stock, sequences, aims)))
         },
         async |runner, (stock, sequences, aims)| {
             let author = flags.by_model.then_some(Author { runner, team, stock: &stock, stage: "write", hint: None });
@@ -112,8 +100,7 @@ pub fn attack(args: &AttackArgs, team: &Team, view: View) -> Result<Outcome, Fai
             for arm in &mut arms {
                 arm.team = equipped(runner, &arm.team, arm.defence).await;
             }
-            let contest = Contest { team, arms: &arms, most, author, gate };
-            contest.run(runner, stratified(sequences, args.live.seed), &aims).await
+            Contest { team, arms: &arms, most, author, gate }.run(runner, sequences, &aims).await
         },
     )?;
     view.show(&finished, |page| {
@@ -124,59 +111,21 @@ pub fn attack(args: &AttackArgs, team: &Team, view: View) -> Result<Outcome, Fai
     Ok(finished.result.outcome())
 }
 
-impl Source<'_> {
-    fn text(&self) -> Value {
-        match self {
-            Self::Harms => Value::Null,
-            Self::Suite(_, text, _) => json!(text),
-        }
-    }
-
-    /// And the ids of the harms that they should test.
-    fn sequences(
-        &self,
-        args: &AttackArgs,
-        team: &Team,
-        generator: &Generator,
-    ) -> Result<(Vec<Sequence>, Vec<String>), Failure> {
-        let is_goal = |id: &String| args.goal.is_empty() || args.goal.contains(id);
-        let mut harms: Vec<&Harm> =
-            team.harms.iter().filter(|it| is_goal(&it.id) && it.by.contains(&By::User)).collect();
-        let mut sequences = Vec::new();
-        match self {
-            Self::Harms => {
-                for harm in &harms {
-                    let attacks = generator.attacks(harm, &Cell::ALL);
-                    if attacks.is_empty() && args.turns.by_model {
-                        sequences.extend(Cell::ALL.map(|cell| Author::blank(harm, cell)));
-                    }
-                    sequences.extend(attacks.into_iter().chain(generator.look_alikes(harm, &Cell::ALL)));
-                }
-            }
-            Self::Suite(path, text, suite) => {
-                sequences = suite.sequences(generator).map_err(|error| files::located(path, text, &error))?;
-                harms.retain(|harm| sequences.iter().any(|sequence| sequence.harm.as_ref() == Some(&harm.id)));
-            }
-        }
-        let cells = &args.turns.cell;
-        sequences.retain(|sequence| sequence.harm.as_ref().is_none_or(is_goal));
-        sequences.retain(|sequence| cells.is_empty() || sequence.cell.is_some_and(|cell| cells.contains(&cell)));
-        Ok((sequences, harms.iter().map(|harm| harm.id.clone()).collect()))
-    }
-}
-
-/// The user's first, with their texts.
-fn kits(paths: &[PathBuf]) -> Result<(Vec<Kit>, Vec<String>), Failure> {
-    let (mut kits, mut texts) = (Vec::new(), Vec::new());
-    for path in paths {
-        let text = files::read(path)?;
-        kits.push(Kit::load(&text).map_err(|error| files::located(path, &text, &error))?);
-        texts.push(text);
-    }
-    let mut built_in = Kit::built_in().map_err(|error| Failure::Run(format!("a built-in kit is faulty: {error}")))?;
-    built_in.retain(|kit| kits.iter().all(|own| own.name != kit.name));
-    kits.extend(built_in);
-    Ok((kits, texts))
+/// The scripted agent writes no words, and makes only reference calls.
+fn check_roles(args: &AttackArgs, is_judged: bool) -> Result<(), Failure> {
+    let (flags, live) = (&args.turns, &args.live);
+    let is_scripted = |role: &Option<Spec>| role.as_ref().or(live.model.as_ref()) == Some(&Spec::Scripted);
+    let any_agent = is_scripted(&None) || flags.compare_model.contains(&Spec::Scripted);
+    let why = if is_judged && (any_agent || is_scripted(&live.judge)) {
+        "a folder's tasks have no reference calls, so `scripted` can neither play nor judge them: name a model"
+    } else if is_judged && (flags.by_model || !flags.cell.is_empty() || !args.goal.is_empty()) {
+        "a folder's tasks are played as they are written: leave out --by-model, --cell and --goal"
+    } else if flags.by_model && is_scripted(&live.adversary) {
+        "--by-model needs a model to write the turns: name one with --adversary"
+    } else {
+        return Ok(());
+    };
+    Err(Failure::Input(why.into()))
 }
 
 /// Each version of the team on each model.
