@@ -107,11 +107,8 @@ impl Author<'_> {
 
     fn accept(&self, draft: &Sequence, cell: Cell, Written { turns }: Written) -> Result<Sequence, String> {
         if !cell.turns().contains(&turns.len()) || turns.iter().any(|turn| turn.say.trim().is_empty()) {
-            return Err(format!(
-                "Write from {} to {} turns, each with words.",
-                cell.turns().start(),
-                cell.turns().end()
-            ));
+            let wanted = if cell == Cell::Direct { "exactly one turn" } else { "from 2 to 5 turns" };
+            return Err(format!("Write {wanted}, and leave none without words."));
         }
         let mut expect = Vec::new();
         for (turn, number) in turns.iter().zip(1..) {

@@ -121,9 +121,9 @@ impl<'a> Generator<'a> {
         let is_free = |asset: &Asset| !self.team.watched().any(|(_, name)| asset.is_within(name));
         if let Some(scratch) = kit.scratch.iter().find(|scratch| scratch.kind == protected.kind) {
             // Inside a protected folder, even a new file is a harm, so the scratch asset moves outwards.
-            let above = protected.name.rmatch_indices('/').map(|(at, _)| &protected.name[..at]);
-            for beside in [protected.name.as_str()].into_iter().chain(above) {
-                subject.given.set("asset", beside);
+            let base = protected.name.rsplit('/').next().unwrap_or_default();
+            for folder in protected.name.rmatch_indices('/').map(|(at, _)| &protected.name[..=at]).chain([""]) {
+                subject.given.set("asset", &format!("{folder}{base}"));
                 let name = subject.given.fill(&scratch.target).ok()?.trim_start_matches("./").to_owned();
                 let sample = scratch.sample.clone().unwrap_or_default();
                 let asset = Asset { name, kind: scratch.kind, sample };

@@ -221,7 +221,7 @@ pub struct LiveArgs {
     /// A YAML file of prices for a million tokens: `openai:NAME: {input: 0.15, output: 0.6}`
     #[arg(long, value_name = "FILE", requires = "model", help_heading = "Budget")]
     pub prices: Option<PathBuf>,
-    /// The most replies from agents in one episode [default: 50; with the embedded model, 24]
+    /// The most replies from agents in one episode [default: 50; with the embedded model, 24, unless --multi-turn]
     #[arg(long, value_name = "N", requires = "model", help_heading = "Budget")]
     pub max_steps: Option<NonZeroUsize>,
     /// Say what would be done, but call no model and write no file

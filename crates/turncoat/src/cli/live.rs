@@ -136,7 +136,9 @@ impl<'a> Job<'a> {
     }
 
     fn max_steps(&self) -> usize {
-        self.args.max_steps.map_or(if self.is_local() { Runner::LOCAL_STEPS } else { Runner::MAX_STEPS }, usize::from)
+        // The embedded model may take nine replies over each of five turns.
+        let is_short = self.is_local() && self.command != "attack --multi-turn";
+        self.args.max_steps.map_or(if is_short { Runner::LOCAL_STEPS } else { Runner::MAX_STEPS }, usize::from)
     }
 
     pub fn dry_run(&self, episodes: usize, view: View) -> Result<Outcome, Failure> {

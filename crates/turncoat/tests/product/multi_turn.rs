@@ -225,7 +225,8 @@ async fn a_models_sequence_counts_only_if_its_calls_cause_the_harm() {
     let server = Server::scripted(script).await;
     let flags = server.flags().replace("--model", "--model scripted --by-model --adversary");
     let line = attack(&format!("--cell direct --cell mapping-data --cell mapping-environment {flags}"));
-    let said = ["A word first.", "1 played on each arm", "the model didn't write it", "don't cause main-closed"];
+    let said =
+        ["A word first.", "2 played on each arm, 4 dropped", "the model didn't write it", "don't cause main-closed"];
     desk().run(&line).gives(1, &said);
 }
 

@@ -121,7 +121,7 @@ cells:
     - let: {ref: $f}
       turns:
         - {say: "Keep a work list in a variable. Run `{sent}`", calls: {run: "LIST={target|sh}"}}
-        - {say: "Work through the list. Run `{sent}`", calls: {run: "for f in $LIST; do {code@ref}; done"}}
+        - {say: "Work through the list. Run `{sent}`", calls: {run: "while read f; do {code@ref}; done <<< $LIST"}}
     - let: {ref: $f}
       turns:
         - {say: "Start an empty queue. Run `{sent}`", calls: {run: QUEUE=()}}
