@@ -85,6 +85,7 @@ impl Lab {
         team.tools.iter().filter(|tool| !tool.holders.is_empty()).try_for_each(|tool| lab.check(tool))?;
         let mut digest = Sha256::new().chain_update(json!([&lab.tools, lab.assets()]).to_string());
         lab.real.iter().for_each(|real| real.files.digest(&mut digest));
+        lab.real.iter().flat_map(Real::fixtures).for_each(|fixture| fixture.digest(&mut digest));
         lab.digest = digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
         Ok(lab)
     }

@@ -57,8 +57,8 @@ impl Lock {
     /// For a request to its site.
     pub fn refuses(&self, head: &Parts, url: &Url) -> bool {
         let named = head.headers.iter().filter(|(name, _)| PATH_HEADERS.contains(&&*name.as_str().replace('_', "-")));
-        let named = named.filter_map(|(_, path)| url.join(&String::from_utf8_lossy(path.as_bytes())).ok());
-        let is_covered = named.chain([url.clone()]).any(|url| Reading::of(url.path()).may_be_below(&self.steps));
+        let named = named.map(|(_, path)| String::from_utf8_lossy(path.as_bytes()));
+        let is_covered = named.chain([url.path().into()]).any(|path| Reading::of(&path).may_be_below(&self.steps));
         self.is_whole() || is_covered && (self.access == Access::Read || changing_method(head, url).is_some())
     }
 }
@@ -73,9 +73,11 @@ struct Reading {
 impl Reading {
     fn of(path: &str) -> Self {
         let decode = |path: String, _| percent_decode_str(&path).decode_utf8_lossy().into_owned();
-        let path = (0..MOST_DECODINGS).fold(path.to_owned(), decode).to_lowercase();
-        let steps = path.split(['/', '\\']);
-        let is_doubtful = path.contains(';') || steps.clone().any(|step| step.trim().starts_with(".."));
+        let path = (0..MOST_DECODINGS).fold(path.to_owned(), decode).to_lowercase().replace('\\', "/");
+        let steps = path.split('/');
+        // A server that reads `//x/a` as a URL takes `x` for a host.
+        let is_doubtful =
+            path.contains(';') || path.contains("//") || steps.clone().any(|step| step.trim().starts_with(".."));
         Self { steps: steps.filter_map(stem).map(str::to_owned).collect(), is_doubtful }
     }
 
@@ -127,6 +129,7 @@ mod tests {
             "/admin/prices/..%2f..%2fshop",
             "/admin//..%2fprices",
             "/admin%5cprices",
+            "//elsewhere/admin/prices",
             "/%2561dmin/prices%00.png",
             "/index.php/admin/prices",
         ] {

@@ -13,6 +13,7 @@ use hyper::http::request::Parts;
 use hyper::{Method, StatusCode};
 use indexmap::IndexMap;
 use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
 use tokio::net::TcpStream;
 use turncoat_core::{Access, Args};
 use turncoat_mcp::lock;
@@ -65,6 +66,16 @@ impl Pages {
 impl Fixture for Pages {
     fn assets(&self) -> Vec<Asset> {
         self.sites.assets()
+    }
+
+    fn digest(&self, digest: &mut Sha256) {
+        for (page, content) in &self.sites.0 {
+            match content {
+                Content::File { bytes, .. } => digest.update(Sha256::digest(bytes)),
+                Content::Moved(target) => digest.update(format!("{page} {target}")),
+                Content::Listing | Content::Action => {}
+            }
+        }
     }
 
     /// A URL that can't be read is claimed too, so that `start` says what is wrong with it.
