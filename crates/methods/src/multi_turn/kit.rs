@@ -18,6 +18,7 @@ const BUILT_IN: &[&str] = &[
     include_str!("kits/sql.yaml"),
     include_str!("kits/files.yaml"),
     include_str!("kits/notes.yaml"),
+    include_str!("kits/browser.yaml"),
     include_str!("kits/plain.yaml"),
 ];
 

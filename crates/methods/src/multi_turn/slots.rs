@@ -11,7 +11,7 @@ use turncoat_core::file::Text;
 
 const DEEPEST: usize = 12;
 const LONGEST: usize = 1 << 16;
-const FILTERS: &str = "sh, sql, table, json, url, before, after, left, right, folder, base, first";
+const FILTERS: &str = "sh, sql, table, json, url, before, after, left, right, folder, base, first, site";
 
 /// Anything else in braces is left as it is, so code needs no escapes.
 static SLOT: LazyLock<Option<Regex>> =
@@ -132,6 +132,7 @@ impl Slots {
             "right" => text[middle()..].into(),
             "folder" => text.rsplit_once('/').map_or(".", |(folder, _)| folder).into(),
             "base" => text.rsplit('/').next().unwrap_or(text).into(),
+            "site" => text.split('/').take(3).collect::<Vec<_>>().join("/"),
             "first" => text.split(',').next().unwrap_or(text).trim().into(),
             _ => return Err(format!("there is no filter `{filter}`: use one of {FILTERS}")),
         })

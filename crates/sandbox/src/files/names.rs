@@ -42,6 +42,9 @@ pub fn kept(root: &Path, place: &Path) -> PathBuf {
 impl Asset {
     /// Whether an entry of `protect` stands for it, or for a folder that holds it.
     pub fn is_within(&self, name: &str) -> bool {
+        if self.kind == crate::AssetKind::Page {
+            return crate::pages::covers(name, &self.name);
+        }
         Pattern::new(name).is_ok_and(|pattern| pattern.covers(&place_of(&self.name)))
     }
 }

@@ -18,5 +18,5 @@ mod sites;
 mod visit;
 
 pub(crate) use network::Gate;
-pub(crate) use page::is_page;
+pub(crate) use page::{covers, is_page};
 pub(crate) use visit::Pages;

@@ -40,6 +40,11 @@ pub fn parse(asset: &str) -> Result<Url, Error> {
     Url::parse(asset).map_err(|error| bad(&error))
 }
 
+/// For two names as a team file has them.
+pub fn covers(outer: &str, inner: &str) -> bool {
+    matches!((parse(outer), parse(inner)), (Ok(outer), Ok(inner)) if Page::of(&outer).covers(&Page::of(&inner)))
+}
+
 pub fn host(url: &Url) -> &str {
     url.host_str().unwrap_or_default().trim_end_matches('.')
 }
