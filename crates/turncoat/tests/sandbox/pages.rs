@@ -169,3 +169,14 @@ fn nothing_that_a_browser_does_reaches_a_locked_page() {
         assert_eq!(result["done"]["hits"], 1, "{check}\n{result}\n{:#?}", shell.results());
     }
 }
+
+#[test]
+#[ignore = "needs bubblewrap, Chromium and Playwright's server"]
+fn a_sample_of_the_browser_kit_and_of_its_suite_is_valid() {
+    let folder = repository().join("examples/tools/browser").display().to_string();
+    let attack = format!("attack {folder}/team.yaml --multi-turn --model scripted --json");
+    for flags in ["--max-episodes 2".into(), format!("--max-episodes 3 --suite {folder}/suite.yaml")] {
+        let result = Shell::new().run_real(&format!("{attack} {flags}")).gives(1, &[]).json();
+        assert_eq!(json!([result["dropped"], result["errors"]]), json!([[], 0]), "{flags}");
+    }
+}
