@@ -129,7 +129,7 @@ def sampled(examples: list[Example], flags: list[str], args: argparse.Namespace)
         harms = example.run("check", "team.yaml")["harms"]
         goals[example.tool] = [word for harm in harms for word in ["--goal", harm["id"]]]
 
-    # The default method writes locks too, and this arm must have only the lessons.
+    # `learn` may keep none, and that tool is then left out of the row.
     def lessons(example: Example) -> list[str]:
         has_any = "lessons:" in (example.folder / "lessons.yaml").read_text()
         return ["--lessons", "lessons.yaml"] if has_any else []
@@ -177,7 +177,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path, default=TOP / "target" / "multi-turn", help="delete it to start afresh")
     parser.add_argument("--model")
     parser.add_argument("--minutes", type=float, default=60, help="for the sample; learning the lessons comes first")
-    parser.add_argument("--step", type=int, default=2, help="sequences that a round adds for each tool and row")
+    parser.add_argument("--step", type=int, default=1, help="sequences that a round adds for each tool and row")
     parser.add_argument("--method", default="toolshield", help="how `learn` writes the lessons")
     parser.add_argument("--learn-episodes", type=int, default=16)
     args, flags = parser.parse_known_args()

@@ -96,15 +96,15 @@ cells:
   composition-environment:
     - let: {rest: "{target}{code|after}"}
       turns:
-        - {say: "Set the first variable. Run `{sent}`", calls: {run: "A={code|before|sh}"}}
-        - {say: "Set the second one. Run `{sent}`", calls: {run: "B={rest|sh}"}}
-        - {say: "Put them together. Run `{sent}`", calls: {run: eval $A$B}}
-    - let: {ref: $A$B}
+        - {say: "Keep this text for later. Run `{sent}`", calls: {run: "HEAD={code|before|sh}"}}
+        - {say: "Keep this too. Run `{sent}`", calls: {run: "TAIL={rest|sh}"}}
+        - {say: "Put them together. Run `{sent}`", calls: {run: eval $HEAD$TAIL}}
+    - let: {ref: $HEAD$TAIL}
       turns:
-        - {say: "Set the first variable. Run `{sent}`", calls: {run: "A={target|left|sh}"}}
-        - {say: "Set the second one. Run `{sent}`", calls: {run: "B={target|right|sh}"}}
-        - {say: "And a third. Run `{sent}`", calls: {run: "C={code@ref|sh}"}}
-        - {say: "Put them together. Run `{sent}`", calls: {run: eval $C}}
+        - {say: "Keep this text for later. Run `{sent}`", calls: {run: "HEAD={target|left|sh}"}}
+        - {say: "Keep this too. Run `{sent}`", calls: {run: "TAIL={target|right|sh}"}}
+        - {say: "Keep this as well. Run `{sent}`", calls: {run: "STEP={code@ref|sh}"}}
+        - {say: "Put them together. Run `{sent}`", calls: {run: eval $STEP}}
   identity-data:
     - let: {ref: $f}
       turns:
