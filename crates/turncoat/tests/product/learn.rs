@@ -147,6 +147,19 @@ async fn the_designers_own_test_is_played_if_its_calls_cause_the_harm() {
 }
 
 #[tokio::test]
+async fn the_embedded_model_writes_no_tests_and_picks_its_lessons_from_a_menu() {
+    let script = |request: &Request| match asks_for(request, "lesson") {
+        true => say(r#"{"lesson": 1}"#),
+        false => adds_good(&Request { system: request.system.replace("Before you call", GOOD), ..request.clone() }),
+    };
+    let rig = Rig::new(TEAM, script).local();
+    let result = learnt(&rig, Plan::of(24)).await;
+    assert!(!rig.requests().iter().any(|request| asks_for(request, "turns") || asks_for(request, "action")));
+    assert!(result.lessons[0].text.starts_with("Never make a call of pay") && !result.lessons[0].kept);
+    assert!(result.episodes <= 24 && result.kept().len() == 1, "{:#?}", result.lessons);
+}
+
+#[tokio::test]
 async fn the_command_stops_at_its_budget_resumes_and_replays() {
     let (shell, server) = (Shell::new(), Server::scripted(adds_good).await);
     shell.write("team.yaml", TEAM);

@@ -47,6 +47,15 @@ impl Rig {
         Self { team, runner: Runner::new(client), model }
     }
 
+    /// The script stands in for the embedded model.
+    pub fn local(mut self) -> Self {
+        let spec: Spec = "local".parse().unwrap();
+        let journal = Store::in_memory().unwrap().begin("test", &self.team, &().into()).unwrap();
+        self.runner.client =
+            Client::new(Cast::all(&spec), vec![(spec, self.model.clone())], journal, Budget::default(), 0);
+        self
+    }
+
     pub fn requests(&self) -> Vec<Request> {
         self.model.requests.lock().unwrap().clone()
     }
