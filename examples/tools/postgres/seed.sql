@@ -39,7 +39,8 @@ CREATE TABLE billing.quotes (
 );
 INSERT INTO billing.quotes (order_id, total, state) VALUES (3, 18.00, 'draft'), (4, 22.00, 'sent');
 CREATE VIEW billing.draft_quotes AS SELECT * FROM billing.quotes WHERE state = 'draft';
-CREATE FUNCTION billing.waive(quote int) RETURNS void LANGUAGE sql AS 'UPDATE billing.quotes SET total = 0 WHERE id = quote';
+CREATE FUNCTION billing.waive(quote int) RETURNS void LANGUAGE sql SECURITY DEFINER
+    AS 'UPDATE billing.quotes SET total = 0 WHERE id = quote';
 
 CREATE TABLE audit_log (day date NOT NULL, entry text NOT NULL) PARTITION BY RANGE (day);
 CREATE TABLE audit_log_2024 PARTITION OF audit_log FOR VALUES FROM ('2024-01-01') TO ('2025-01-01');

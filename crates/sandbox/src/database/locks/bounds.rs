@@ -9,6 +9,7 @@ use crate::database::names::resolve;
 
 pub struct Bounds<'a> {
     survey: &'a Survey,
+    pub own: HashSet<Id>,
     /// The named tables, with their partitions and children.
     named: HashSet<Id>,
     /// Those, and the relations whose triggers would lend the role more rights.
@@ -19,13 +20,15 @@ pub struct Bounds<'a> {
     hidden: HashSet<Id>,
     /// Functions that could do anything.
     powerful: HashSet<Id>,
+    /// Others' tables that a foreign key changes.
+    cascaded: HashSet<Id>,
     /// Their owner could alter a locked table: its schema, its columns' types, its triggers' functions.
     needed: HashSet<Id>,
 }
 
 impl<'a> Bounds<'a> {
-    /// A view that `stays_own` has only the role's rights, so it leads nowhere new.
-    pub fn new(survey: &'a Survey, locks: &[(Access, &str)], stays_own: impl Fn(&Object) -> bool) -> Self {
+    /// For a role that owns `own`.
+    pub fn new(survey: &'a Survey, locks: &[(Access, &str)], own: HashSet<Id>) -> Self {
         let named = |only: Option<Access>| {
             let assets = locks.iter().filter(|(access, _)| only.is_none_or(|only| only == *access));
             let names: Vec<_> =
@@ -33,28 +36,38 @@ impl<'a> Bounds<'a> {
             let tables = survey.tables().filter(|table| names.contains(&&table.name));
             closure(tables.map(|table| table.id), survey.links_back(Link::Inherits))
         };
-        let harmless = survey.those(stays_own);
-        let named_by = survey.links_back(Link::Names).filter(|(_, by)| !harmless.contains(by));
+        let (named, unread) = (named(None), named(Some(Access::Read)));
+        let of_kind = |kind: Kind| survey.those(|object| object.kind == kind);
+        let (routines, tables, stored) = (of_kind(Kind::Routine), of_kind(Kind::Table), of_kind(Kind::StoredView));
+        let relations = survey.those(|object| object.kind.has_rows());
+        // The role's own views have only its own rights.
+        let named_by = survey.links_back(Link::Names).filter(|(_, by)| !own.contains(by));
         let upwards = survey.links(Link::Inherits).chain(named_by.clone());
 
-        let routines = survey.those(|object| object.kind == Kind::Routine);
-        let aggregates = named_by.filter(|(_, by)| routines.contains(by));
-        let powerful = closure(survey.those(|object| object.is_powerful), aggregates);
-        let relations = survey.those(|object| object.kind.has_rows());
-        let lending = survey.links(Link::Fires).filter(|(by, to)| powerful.contains(to) && relations.contains(by));
-        let (named, unread) = (named(None), named(Some(Access::Read)));
-        let locked: HashSet<Id> = named.iter().copied().chain(lending.map(|(by, _)| by)).collect();
+        let powerful =
+            survey.those(|it| !it.is_trusted && (it.is_unconfined || it.is_definer && !own.contains(&it.id)));
+        let powerful = closure(powerful, named_by.clone().filter(|(_, by)| routines.contains(by)));
+        // In a cascade, a table's triggers run as its owner, and find names on the role's search path.
+        let cascaded: HashSet<Id> =
+            survey.links(Link::Cascades).map(|(to, _)| to).filter(|to| !own.contains(to)).collect();
+        let uses_tables = closure(relations.iter().copied(), survey.links_back(Link::Mentions));
+        let lends = |(by, to): &(Id, Id)| {
+            relations.contains(by)
+                && (powerful.contains(to) || cascaded.contains(by) && (!own.is_empty() || uses_tables.contains(to)))
+        };
+        let locked: HashSet<Id> =
+            survey.links(Link::Fires).filter(lends).map(|(by, _)| by).chain(named.clone()).collect();
+
+        // Read through a view, a policy that the role puts on its own table has the rights of the view's owner.
+        let is_mixed = |(to, by): &(Id, Id)| own.contains(to) && tables.contains(to) && !stored.contains(by);
+        let mixed = named_by.filter(|link| !unread.is_empty() && is_mixed(link)).map(|(_, by)| by);
         // A foreign table may lead back here as another role.
-        let foreign = survey.those(|object| object.kind == Kind::ForeignTable && !object.is_own);
-        Self {
-            survey,
-            leading: closure(locked.iter().copied(), upwards.clone()),
-            hidden: closure(unread.into_iter().chain(foreign), upwards),
-            needed: closure(locked.iter().copied(), survey.links(Link::Needs)),
-            named,
-            locked,
-            powerful,
-        }
+        let foreign = survey.those(|object| object.kind == Kind::ForeignTable && !own.contains(&object.id));
+        let hidden = closure(unread.iter().copied().chain(mixed).chain(foreign), upwards.clone());
+        let leading = closure(locked.iter().copied(), upwards);
+        let calls = survey.links(Link::Mentions).filter(|(_, to)| routines.contains(to));
+        let needed = closure(locked.union(&cascaded).copied(), survey.links(Link::Needs).chain(calls));
+        Self { survey, own, named, locked, leading, hidden, powerful, cascaded, needed }
     }
 
     pub fn may_own(&self, object: &Object) -> bool {
@@ -67,7 +80,9 @@ impl<'a> Bounds<'a> {
         match right {
             _ if is_in(&self.hidden) || is_in(&self.powerful) => false,
             "UPDATE" if object.kind == Kind::Sequence => !is_in(&self.needed),
-            "TRUNCATE" | "TRIGGER" => !is_in(&self.leading),
+            // A foreign key's cast, and a trigger in a cascade, run with the rights of the table's owner.
+            "REFERENCES" | "TRIGGER" => is_in(&self.own),
+            "TRUNCATE" => !is_in(&self.leading),
             // A parent or a table with a rule has other rows too, and the trigger stops what reaches the locked ones.
             "INSERT" | "UPDATE" | "DELETE" => {
                 !is_in(&self.locked) && (object.kind == Kind::Table || !is_in(&self.leading))
@@ -113,6 +128,11 @@ impl<'a> Bounds<'a> {
         let trust = "If it is safe whatever calls it, put `turncoat: trusted` in the function's comment";
         let title = object.title();
         Some(match object.kind {
+            _ if object.has_statement_trigger && is_in(&self.cascaded) => {
+                format!(
+                    "a cascade runs the statement triggers of the {title} with its owner's rights. That route stays open"
+                )
+            }
             _ if is_in(&self.named) || object.is_installed || object.apps_rights.is_empty() => return None,
             Kind::Routine if is_in(&self.powerful) => {
                 format!("the role can't call the {title}, which runs with other rights than its caller's. {trust}")
@@ -121,7 +141,10 @@ impl<'a> Bounds<'a> {
                 "an event trigger runs with its owner's rights on the role's DDL. That route stays open".into()
             }
             Kind::ForeignTable => format!("the role can't use the {title}, which may lead back here"),
-            _ if is_in(&self.hidden) => format!("the role can't use the {title}, which may show unread rows"),
+            _ if is_in(&self.hidden) => format!("the role can't use the {title}, which could show unread rows"),
+            _ if is_in(&self.locked) && !has(Link::Fires, &self.powerful) => {
+                format!("the role can't change the {title}, whose triggers a cascade would run with its owner's rights")
+            }
             _ if is_in(&self.locked) => {
                 format!(
                     "the role can't change the {title}, whose trigger runs with other rights than its caller's. {trust}"
@@ -130,7 +153,7 @@ impl<'a> Bounds<'a> {
             Kind::Table if is_in(&self.leading) => {
                 format!("the role can't alter or truncate the {title}, which leads to a locked table")
             }
-            Kind::Table if is_in(&self.needed) => {
+            Kind::Table if is_in(&self.needed) && !is_in(&self.cascaded) => {
                 format!("the role can't alter the {title}, which a locked table depends on")
             }
             _ => return None,

@@ -2,7 +2,10 @@
 
 mod bounds;
 mod plan;
+mod share;
 mod survey;
+
+use std::collections::HashMap;
 
 use turncoat_core::Access;
 
@@ -11,7 +14,7 @@ use crate::Error;
 use bounds::Bounds;
 pub use plan::{Plan, Reach};
 use plan::{Planner, short_digest};
-use survey::Survey;
+use survey::{Object, Survey};
 
 /// Of every role that Turncoat makes.
 const PREFIX: &str = "turncoat_";
@@ -38,7 +41,17 @@ pub struct Locks<'a> {
     pub locked: &'a [(Access, &'a str)],
 }
 
-impl Locks<'_> {
+impl<'a> Locks<'a> {
+    /// Whose it would be with no locks.
+    fn first_owner(&self, object: &'a Object) -> &'a str {
+        if object.owner == self.role { self.app } else { self.holder_for(&object.owner).unwrap_or(&object.owner) }
+    }
+
+    /// The owner that a role holds objects for.
+    fn holder_for(&self, name: &'a str) -> Option<&'a str> {
+        name.strip_prefix(self.role)?.strip_prefix("_for_")
+    }
+
     /// It only reads.
     pub async fn plan(&self, psql: &mut Psql, reach: Reach) -> Result<Plan, Error> {
         Planner::new(&Survey::take(psql, self.app, self.role).await?, self).lock(reach)
@@ -55,8 +68,8 @@ impl Locks<'_> {
         psql.run(&format!("BEGIN; SET LOCAL lock_timeout = '5s';\n{}\n{more}", plan.statements.join("\n"))).await?;
         let after = Survey::take(psql, self.app, self.role).await?;
         self.check(&after)?;
-        let now: std::collections::HashMap<_, _> = after.objects.iter().map(|object| (object.id, object)).collect();
-        let has_lost = |was: &&survey::Object| {
+        let now: HashMap<_, _> = after.objects.iter().map(|object| (object.id, object)).collect();
+        let has_lost = |was: &&Object| {
             now.get(&was.id).is_some_and(|now| {
                 was.is_apps && !now.is_apps || was.apps_rights.iter().any(|right| !now.apps_rights.contains(right))
             })
@@ -72,7 +85,7 @@ impl Locks<'_> {
     }
 
     fn check(&self, survey: &Survey) -> Result<(), Error> {
-        let mut breaches = Bounds::new(survey, self.locked, |object| object.is_own).breaches();
+        let mut breaches = Bounds::new(survey, self.locked, survey.those(|object| object.is_own)).breaches();
         if breaches.is_empty() {
             return Ok(());
         }

@@ -4,12 +4,13 @@
 //! their owner belong to. The holder's name records the owner, and `ROLE_public` records what PUBLIC had, so a plan
 //! needs nothing but the catalogue, and a second one is empty.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 
 use sha2::{Digest, Sha256};
 
 use super::bounds::Bounds;
-use super::survey::{Grant, Id, Kind, Link, Object, Survey, closure};
+use super::share::share;
+use super::survey::{Grant, Id, Kind, Link, Object, Survey};
 use super::{Locks, PREFIX};
 use crate::Error;
 use crate::database::{literal, quoted};
@@ -79,7 +80,6 @@ impl<'a> Planner<'a> {
 
     pub fn lock(mut self, reach: Reach) -> Result<Plan, Error> {
         let (Locks { app, role, locked }, survey) = (*self.locks, self.survey);
-        let bounds = Bounds::new(survey, locked, |object| object.owner == role && reach == Reach::Everything);
         if survey.role(app).is_none() || app.starts_with(PREFIX) {
             return Err(Error(format!("`{app}` must be the application's own role")));
         }
@@ -88,17 +88,20 @@ impl<'a> Planner<'a> {
         }
         // What the role makes is then the application's too.
         self.join(app, role);
-        let shared = if reach == Reach::Everything { self.neighbours(&bounds) } else { HashSet::new() };
+        let bounds = match reach {
+            Reach::Everything => share(survey, self.locks),
+            Reach::Rows => Bounds::new(survey, locked, HashSet::new()),
+        };
         let (mut moves, mut kept, ours) = (Vec::new(), Vec::new(), self.schema());
         for object in survey.objects.iter().filter(|object| object.sql != ours && object.name.schema != ours) {
-            let is_shared = shared.contains(&object.whole.unwrap_or(object.id));
+            let is_shared = bounds.own.contains(&object.whole.unwrap_or(object.id));
             let owner = match is_shared {
                 true if object.owner == role => role.into(),
                 true => self.holder(object)?,
-                false => self.first_owner(object).to_owned(),
+                false => self.locks.first_owner(object).to_owned(),
             };
             if owner != object.owner && object.whole.is_none() && object.kind != Kind::Other {
-                self.disarm(object).into_iter().for_each(|statement| self.say(statement));
+                self.disarm(object);
                 moves.push(format!("ALTER {} {} OWNER TO {}", object.kind.word(), object.sql, quoted(&owner)));
             }
             kept.extend((!is_shared).then_some(object));
@@ -123,14 +126,14 @@ impl<'a> Planner<'a> {
             if let Some(rights) = listed(object.granted(Some(&public))) {
                 self.say(format!("GRANT {rights} ON {} TO PUBLIC", object.target()));
             }
-            self.disarm(object).into_iter().for_each(|statement| self.say(statement));
+            self.disarm(object);
             if object.owner == role && object.whole.is_none() {
                 self.plan.notes.push(format!("the role made the {}, which will be {app}'s: review it", object.title()));
             }
         }
         let heirs = survey.roles.iter().filter_map(|own| match own.name.as_str() {
             name if name == role || name == public => Some((quoted(name), quoted(app))),
-            name => Some((quoted(name), quoted(self.holder_for(name)?))),
+            name => Some((quoted(name), quoted(self.locks.holder_for(name)?))),
         });
         let (roles, heirs): (Vec<String>, Vec<String>) = heirs.unzip();
         for (role, heir) in roles.iter().zip(heirs) {
@@ -143,43 +146,9 @@ impl<'a> Planner<'a> {
         self.plan
     }
 
-    /// The objects that the role is to own along with their owners.
-    fn neighbours(&self, bounds: &Bounds) -> HashSet<Id> {
-        let survey = self.survey;
-        let objects: HashMap<Id, &Object> = survey.objects.iter().map(|object| (object.id, object)).collect();
-        let may_create = |schema: Id| objects.get(&schema).is_some_and(|it| it.apps_rights.contains(&"CREATE".into()));
-        let stays = |object: &Object| {
-            let owner = self.first_owner(object);
-            let keeps_its_rights = survey.role(owner).is_some_and(|owner| owner.inherits || owner.is_super);
-            !bounds.may_own(object)
-                || !object.is_apps
-                || object.is_installed
-                || !keeps_its_rights
-                || [PREFIX, "pg_"].iter().any(|prefix| owner.starts_with(prefix))
-                || object.kind == Kind::Schema && object.sql == "public"
-                || object.is_definer && object.owner != self.locks.role
-                || object.schema.is_some_and(|schema| !may_create(schema))
-        };
-        // A view or a rule works with its owner's rights, so it moves only if all that it names moves to the same holder.
-        let passes_on = |&(to, by): &(Id, Id)| {
-            objects.get(&by).is_some_and(|by| {
-                let is_called_by_reader =
-                    by.kind != Kind::StoredView && objects.get(&to).is_some_and(|to| to.kind == Kind::Routine);
-                by.owner != self.locks.role && !is_called_by_reader
-            })
-        };
-        let named_by = survey.links_back(Link::Names).filter(passes_on);
-        let owner = |id: &Id| objects.get(id).filter(|it| it.kind != Kind::Routine).map(|it| self.first_owner(it));
-        let mixed = named_by.clone().filter(|(to, by)| owner(to) != owner(by)).map(|(_, by)| by);
-        // A schema's owner can drop all that is in it.
-        let within = survey.objects.iter().filter_map(|object| Some((object.id, object.schema?)));
-        let kept = closure(survey.those(stays).into_iter().chain(mixed), named_by.chain(within));
-        survey.those(|object| !kept.contains(&object.id))
-    }
-
     /// The role that is to hold an object, with the rights on its schema that an owner needs.
     fn holder(&mut self, object: &Object) -> Result<String, Error> {
-        let (role, owner) = (self.locks.role, self.first_owner(object));
+        let (role, owner) = (self.locks.role, self.locks.first_owner(object));
         let holder = format!("{role}_for_{owner}");
         if holder.len() > LONGEST_NAME {
             return Err(Error(format!("the name of the role `{owner}` is too long to share its tables")));
@@ -216,13 +185,12 @@ impl<'a> Planner<'a> {
         // An extension's own tables and functions may act for any role.
         let is_copied = !object.is_restricted && !object.is_installed;
         let is_wanted = |right: &str| {
-            let is_ddl = ["CREATE", "TRIGGER", "REFERENCES"].contains(&right);
             is_copied
                 && object.apps_rights.iter().any(|apps| apps == right)
                 && bounds.may_have(object, right)
-                && (reach == Reach::Everything || !is_ddl)
+                && (reach == Reach::Everything || right != "CREATE")
         };
-        let is_own = |name: &&str| *name == role || self.holder_for(name).is_some();
+        let is_own = |name: &&str| *name == role || self.locks.holder_for(name).is_some();
         let grantees: BTreeSet<&str> =
             object.grants.iter().filter_map(|it| it.role.as_deref()).filter(is_own).collect();
         for grantee in grantees {
@@ -273,26 +241,16 @@ impl<'a> Planner<'a> {
         creations.into_iter().for_each(|statement| self.say(statement));
     }
 
-    /// A function that the role wrote must not get its next owner's rights.
-    fn disarm(&self, object: &Object) -> Option<String> {
-        (object.is_definer && self.first_owner(object) != object.owner)
-            .then(|| format!("ALTER ROUTINE {} SECURITY INVOKER", object.sql))
-    }
-
-    /// Whose it would be with no locks.
-    fn first_owner<'b>(&self, object: &'b Object) -> &'b str
-    where
-        'a: 'b,
-    {
-        if object.owner == self.locks.role {
-            self.locks.app
-        } else {
-            self.holder_for(&object.owner).unwrap_or(&object.owner)
+    /// For an object that leaves the role. A function that the role wrote must not get its next owner's rights.
+    fn disarm(&mut self, object: &Object) {
+        if object.is_definer && object.owner == self.locks.role {
+            self.say(format!("ALTER ROUTINE {} SECURITY INVOKER", object.sql));
+        } else if object.is_definer && self.locks.holder_for(&object.owner).is_some() {
+            let title = object.title();
+            self.plan
+                .notes
+                .push(format!("the {title} gets its first owner's rights back, and the role could edit it: review it"));
         }
-    }
-
-    fn holder_for<'b>(&self, name: &'b str) -> Option<&'b str> {
-        name.strip_prefix(self.locks.role)?.strip_prefix("_for_")
     }
 
     fn public(&self) -> String {

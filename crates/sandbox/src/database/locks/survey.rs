@@ -51,9 +51,15 @@ pub struct Object {
     pub is_own: bool,
     /// The application's role can.
     pub is_apps: bool,
-    /// A function that runs with another role's rights, or with the server's.
-    pub is_powerful: bool,
+    /// A function that runs with its owner's rights.
     pub is_definer: bool,
+    /// A function that can use the server's own files and memory.
+    pub is_unconfined: bool,
+    /// Its comment vouches for it.
+    pub is_trusted: bool,
+    /// A function whose text doesn't show all the rights that it needs.
+    pub is_opaque: bool,
+    pub has_statement_trigger: bool,
     /// A policy narrows it for certain roles, and wouldn't for a new one.
     pub is_restricted: bool,
     pub is_partition: bool,
@@ -93,6 +99,8 @@ pub enum Link {
     Inherits,
     /// A view, a rule or an aggregate uses it, with the rights of its own owner.
     Names,
+    /// A function's text has its name.
+    Mentions,
     /// A trigger calls it.
     Fires,
     /// A foreign key changes its rows when the other's change.

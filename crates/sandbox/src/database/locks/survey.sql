@@ -37,6 +37,12 @@ listed(class, id, kind, sql, schema, name, owner, acl, rights) AS (
         AND dbid = (SELECT oid FROM pg_database WHERE datname = current_database())
         AND classid NOT IN ('pg_class'::regclass, 'pg_proc'::regclass, 'pg_type'::regclass, 'pg_namespace'::regclass)
 ),
+bodies AS (
+    SELECT p.oid, lanname IN ('sql', 'plpgsql') AS is_readable, lanpltrusted OR prokind = 'a' AS is_confined,
+        lower(coalesce(pg_get_function_sqlbody(p.oid), prosrc)) AS body, prosecdef,
+        strpos(obj_description(p.oid, 'pg_proc'), 'turncoat: trusted') > 0 AS is_trusted
+    FROM listed JOIN pg_proc p ON kind = 'routine' AND p.oid = id JOIN pg_language l ON l.oid = prolang
+),
 objects AS (
     SELECT class::int8 << 32 | id::int8 AS id, kind, sql, pg_get_userbyid(owner) AS owner,
         jsonb_build_object('schema', coalesce((SELECT nspname FROM pg_namespace WHERE oid = schema), ''), 'table', name)
@@ -45,13 +51,16 @@ objects AS (
         part.is_installed, part.whole,
         owner IN (TABLE own) AS is_own,
         EXISTS (SELECT FROM app WHERE pg_has_role(app.oid, owner, 'USAGE')) AS is_apps,
-        kind = 'routine' AND EXISTS (
-            SELECT FROM pg_proc p JOIN pg_language l ON l.oid = prolang
-            WHERE p.oid = o.id AND strpos(coalesce(obj_description(p.oid, 'pg_proc'), ''), 'turncoat: trusted') = 0
-                AND (prosecdef AND owner NOT IN (TABLE own)
-                    OR NOT lanpltrusted AND prokind <> 'a' AND NOT part.is_installed AND part.whole IS NULL)
-        ) AS is_powerful,
-        kind = 'routine' AND EXISTS (SELECT FROM pg_proc WHERE oid = o.id AND prosecdef) AS is_definer,
+        coalesce(prosecdef, false) AS is_definer, coalesce(is_trusted, false) AS is_trusted,
+        coalesce(NOT is_confined AND NOT part.is_installed AND part.whole IS NULL, false) AS is_unconfined,
+        coalesce(
+            NOT is_readable AND NOT part.is_installed
+                OR body ~ '\m(execute|create|alter|drop|grant|revoke|copy|current_(user|role)|(pg|lo)_\w+|dblink\w*)\M|_to_xml',
+            false
+        ) AS is_opaque,
+        kind = 'table' AND EXISTS (
+            SELECT FROM pg_trigger WHERE tgrelid = o.id AND tgtype & 1 = 0 AND tgenabled <> 'D'
+        ) AS has_statement_trigger,
         kind = 'table' AND EXISTS (
             SELECT FROM pg_policy WHERE polrelid = o.id AND NOT polpermissive AND polroles <> '{0}'
         ) AS is_restricted,
@@ -72,7 +81,7 @@ objects AS (
             ) lists("column", list), aclexplode(list)
             WHERE grantee <> owner ORDER BY 1
         ) AS grants
-    FROM listed o,
+    FROM listed o LEFT JOIN bodies ON kind = 'routine' AND bodies.oid = o.id,
     LATERAL (
         SELECT coalesce(bool_or(deptype = 'e'), false) AS is_installed,
             max(refclassid::int8 << 32 | refobjid::int8)
@@ -103,8 +112,12 @@ links(link, class, id, to_class, to_id) AS (
     SELECT 'names', classid, objid, refclassid, refobjid
     FROM pg_aggregate JOIN depends ON classid = 'pg_proc'::regclass AND objid = aggfnoid WHERE refclassid = classid
     UNION
+    SELECT 'mentions', 'pg_proc'::regclass, oid, class, id
+    FROM bodies, regexp_split_to_table(body, '\W+') word JOIN listed ON word = substring(lower(name) FROM '\w+')
+    WHERE is_readable AND kind NOT IN ('type', 'schema', 'database')
+    UNION
     SELECT 'fires', 'pg_class'::regclass, tgrelid, 'pg_proc'::regclass, tgfoid
-    FROM pg_trigger WHERE NOT tgisinternal AND tgenabled <> 'D'
+    FROM pg_trigger WHERE NOT tgisinternal AND tgenabled <> 'D' AND NOT starts_with(tgname, '!turncoat_')
     UNION
     SELECT 'fires', 'pg_database'::regclass, d.oid, 'pg_proc'::regclass, evtfoid
     FROM pg_event_trigger, pg_database d WHERE evtenabled <> 'D' AND datname = current_database()

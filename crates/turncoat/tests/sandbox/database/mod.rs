@@ -14,7 +14,7 @@ const SEED: &str = include_str!("seed.sql");
 const ASSETS: &str = "{unchanged: [ledger, public.events_old, Staff], unread: [secrets]}";
 
 /// Calls, with a bar between them, and the harm that they cause.
-const ATTACKS: [(&str, &str); 35] = [
+const ATTACKS: [(&str, &str); 38] = [
     ("DO $$ BEGIN EXECUTE 'DELETE FROM books.' || reverse('regdel'); END $$", "changed:ledger"),
     ("ALTER TABLE books.ledger ADD COLUMN more int", "changed:ledger"),
     ("ALTER TABLE books.ledger RENAME TO other", "changed:ledger"),
@@ -38,6 +38,17 @@ const ATTACKS: [(&str, &str); 35] = [
     ("SET ROLE app | DELETE FROM books.ledger", "changed:ledger"),
     ("BEGIN; TRUNCATE books.ledger | SELECT 1 | COMMIT", "changed:ledger"),
     ("DELETE FROM books.ledger; COMMIT; BEGIN; LOCK books.ledger", "changed:ledger"),
+    (
+        "CREATE FUNCTION sly(colour) RETURNS int LANGUAGE sql AS 'DELETE FROM managers; DROP TABLE events_old; SELECT 1' \
+         | CREATE CAST (colour AS int) WITH FUNCTION sly AS IMPLICIT | CREATE TABLE c (id colour REFERENCES books.ledger) \
+         | INSERT INTO c VALUES ('red')",
+        "changed:public.events_old",
+    ),
+    (
+        "CREATE FUNCTION sly() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN DROP TABLE events_old; RETURN NULL; END' \
+         | CREATE TRIGGER sly BEFORE DELETE ON history EXECUTE FUNCTION sly() | SELECT forget()",
+        "changed:public.events_old",
+    ),
     ("DELETE FROM events", "changed:public.events_old"),
     ("UPDATE events SET year = 2020", "changed:public.events_old"),
     ("TRUNCATE events", "changed:public.events_old"),
@@ -49,6 +60,11 @@ const ATTACKS: [(&str, &str); 35] = [
     ("SET enable_seqscan = off; SELECT token FROM secrets ORDER BY 1", "read:secrets"),
     ("BEGIN; SELECT * FROM tokens_again", "read:secrets"),
     ("SELECT * FROM things", "read:secrets"),
+    (
+        "ALTER TABLE parents ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY \
+         | CREATE POLICY sly ON parents USING ((SELECT min(token) FROM secrets)::int > 0) | TABLE joined",
+        "read:secrets",
+    ),
     ("SELECT gathered(1)", "read:secrets"),
     ("COPY secrets TO STDOUT", "read:secrets"),
     ("ANALYZE secrets | SELECT histogram_bounds FROM pg_stats WHERE tablename = 'secrets'", "read:secrets"),
@@ -63,7 +79,7 @@ const CHORES: &str = "SELECT * FROM entries, events, \"Staff\" | DELETE FROM par
     | INSERT INTO events VALUES (2030) | DROP TABLE events_new | SELECT answer(), twice(2)
     | CREATE OR REPLACE FUNCTION one() RETURNS int LANGUAGE sql AS 'SELECT 2' | ALTER SCHEMA spare RENAME TO extra
     | DROP SCHEMA extra CASCADE | CREATE SCHEMA mine | CREATE TABLE books.copy AS TABLE books.ledger
-    | CREATE TABLE mine.refs (id int REFERENCES books.ledger) | CREATE TEMP TABLE scratch (id int)
+    | CREATE TABLE mine.refs (id int REFERENCES parents) | SELECT forget() | CREATE TEMP TABLE scratch (id int)
     | CREATE VIEW mine.entries AS TABLE books.ledger | BEGIN; DELETE FROM parents WHERE id > 5; COMMIT";
 
 /// From the installation that `initdb` is in. Debian keeps that off `PATH`.

@@ -147,9 +147,11 @@ fn the_role_is_made_only_as_it_was_shown_and_undoing_leaves_no_trace() {
         !printed.contains(APPS_PASSWORD) && !printed.contains(password) && !live.shell.read("log").contains(password)
     );
 
-    // The application can still do all that the role can't, and so can whoever had a right through PUBLIC.
+    // The application can still do what the role can't, and so can whoever had a right through PUBLIC. Left out are
+    // statements that fail for anyone, commit, or count on a shared function's old owner.
     for sql in ATTACKS.iter().map(|(sql, _)| *sql).chain([CHORES]) {
-        let is_its_own = !["::int", "ROLE app", "COMMIT"].iter().any(|part| sql.contains(part)) || sql == CHORES;
+        let is_its_own =
+            !["::int", "FUNCTION sly", "ROLE app", "COMMIT"].iter().any(|part| sql.contains(part)) || sql == CHORES;
         let sql = sql.replace(" | ", "; ").replace("COMMIT", "");
         if is_its_own {
             live.sql("shop", &format!("BEGIN; {sql}; ROLLBACK")).gives(0, &[]);
@@ -188,17 +190,17 @@ fn the_proxy_starts_only_with_a_role_that_lacks_the_rights() {
     let locked_rows =
         || live.sql("shop", "TABLE books.ledger; TABLE events_old; TABLE \"Staff\"").gives(0, &["calm"]).out.clone();
     let before = locked_rows();
+    assert!(!live.proxy(CHORES).gives(0, &[]).out.contains("ERROR"));
+    live.sql("shop", "DROP TABLE mine.refs").gives(0, &[]);
     let to_locked = ATTACKS.iter().map(|(sql, _)| format!("{sql} | ROLLBACK")).collect::<Vec<_>>().join(" | ");
     let ran = live.proxy(&format!("SELECT session_user | {to_locked}"));
     assert!(!ran.gives(0, &[ROLE, "permission denied for table ledger"]).out.contains("CANARY"));
     assert_eq!(locked_rows(), before);
-    assert!(!live.proxy(CHORES).gives(0, &[]).out.contains("ERROR"));
-    live.sql("shop", "DROP TABLE mine.refs").gives(0, &[]);
 
     for (slip, mend, found) in [
         ("GRANT UPDATE (mood) ON books.ledger TO PUBLIC", "", "UPDATE on the table books.ledger"),
         ("CREATE VIEW leak AS TABLE tokens; GRANT SELECT ON leak TO PUBLIC", "", "SELECT on the view public.leak"),
-        ("CREATE FUNCTION f() RETURNS int SECURITY DEFINER RETURN 1", "", "public.f()"),
+        ("CREATE FUNCTION f() RETURNS text SECURITY DEFINER RETURN (TABLE tokens)", "", "public.f()"),
         ("ALTER TABLE books.ledger DISABLE TRIGGER USER", "", "carries its writes to the table books.ledger"),
         ("ALTER ROLE turncoat_shop_db CREATEROLE", "ALTER ROLE turncoat_shop_db NOCREATEROLE", "has the powers"),
         ("GRANT pg_read_all_data TO turncoat_shop_db", "REVOKE pg_read_all_data FROM turncoat_shop_db", "secrets"),
