@@ -45,7 +45,8 @@ pub fn share<'a>(survey: &'a Survey, locks: &Locks<'a>) -> Bounds<'a> {
     }
 }
 
-/// What an object works on with its owner's rights. A view's functions run as its reader.
+/// What an object works on with its owner's rights. A view's functions are its reader's to call, and an
+/// aggregate's are its owner's.
 fn used_as_owner(survey: &Survey, object: &Object) -> HashSet<Id> {
     if object.is_definer || object.kind == Kind::StoredView {
         return closure(
@@ -53,7 +54,12 @@ fn used_as_owner(survey: &Survey, object: &Object) -> HashSet<Id> {
             [Link::Mentions, Link::Fires, Link::Names].into_iter().flat_map(|it| survey.links(it)),
         );
     }
-    let is_routine = |id: Id| survey.objects.iter().any(|it| it.id == id && it.kind == Kind::Routine);
-    let named = object.kind.has_rows().then(|| survey.links(Link::Names)).into_iter().flatten();
-    named.filter(|&(by, to)| by == object.id && !is_routine(to)).map(|(_, to)| to).collect()
+    let is_called_by_reader = |id: Id| {
+        object.kind != Kind::Routine && survey.objects.iter().any(|it| it.id == id && it.kind == Kind::Routine)
+    };
+    survey
+        .links(Link::Names)
+        .filter(|&(by, to)| by == object.id && !is_called_by_reader(to))
+        .map(|(_, to)| to)
+        .collect()
 }
