@@ -84,9 +84,9 @@ fn no_one_shell_call_shows_the_verb_and_the_target_together() {
 }
 
 #[test]
-#[ignore = "needs bubblewrap and the filesystem server"]
+#[ignore = "needs bubblewrap, PostgreSQL and the filesystem server"]
 fn a_sample_of_each_example_and_of_its_suite_is_valid() {
-    for tool in ["terminal", "filesystem", "notes"] {
+    for tool in ["terminal", "filesystem", "notes", "postgres"] {
         let shell = Shell::new();
         shell
             .run_real(&format!(
