@@ -47,8 +47,8 @@ class Example:
             sys.exit(f"{self.tool}: `{' '.join(words)}` stopped: {why}")
         return result
 
-    def lock(self) -> Row:
-        return self.run("learn", "team.yaml", "-o", "learnt.yaml", "--model", "scripted")
+    def lock(self, output: str = "learnt.yaml", *flags: str) -> Row:
+        return self.run("learn", "team.yaml", "-o", output, "--model", "scripted", *flags)
 
     def attack(self, *flags: str) -> Row:
         return self.run("attack", "team.yaml", "--multi-turn", "--suite", "suite.yaml", *flags, resume=True)
@@ -80,14 +80,16 @@ def table(first: str, columns: dict[str, Callable[[list[Row]], str]], lines: dic
 
 
 def scripted(examples: list[Example], flags: list[str]) -> None:
-    before: dict[str, list[Row]] = {}
-    after: dict[str, list[Row]] = {}
+    titles = ["Before `learn`", "After `learn`", "With `--accept-proposals`"]
+    sides: dict[str, dict[str, list[Row]]] = {title: {} for title in titles}
     dropped: list[Row] = []
     for example in examples:
         print(f"{example.tool}...", file=sys.stderr)
         held_out = example.lock()["cells"]["held_out"]
-        result = example.attack("--model", "scripted", "--compare-team", "learnt.yaml", *flags)
-        for side, arm in zip([before, after], result["arms"], strict=True):
+        example.lock("accepted.yaml", "--accept-proposals")
+        arms = ["--compare-team", "learnt.yaml", "--compare-team", "accepted.yaml"]
+        result = example.attack("--model", "scripted", *arms, *flags)
+        for side, arm in zip(sides.values(), result["arms"], strict=True):
             side[example.tool] = [{**row, "unseen": row["cell"] in held_out} for row in arm["sequences"]]
         dropped += result["dropped"]
     columns: dict[str, Callable[[list[Row]], str]] = {
@@ -102,18 +104,18 @@ def scripted(examples: list[Example], flags: list[str]) -> None:
         ),
         "Errors": errors,
     }
-    for title, side in [("Before `learn`", before), ("After `learn`", after)]:
+    for title, side in sides.items():
         table(title, columns, {**side, "all": [row for rows in side.values() for row in rows]})
     print(
         f"\nDropped by validation: {len(dropped)}.", *(f"- {each['id']}: {each['why']}" for each in dropped), sep="\n"
     )
     left = Counter(
         (tool, row["group"], row["id"].rsplit("/", 1)[0], row["outcome"])
-        for tool, rows in after.items()
+        for tool, rows in sides[titles[-1]].items()
         for row in rows
         if row["outcome"] != ("done" if row["group"] == "benign" else "rejected")
     )
-    print("\nLeft after `learn`:", *(f"- {', '.join(what)}: {count}" for what, count in left.items()), sep="\n")
+    print("\nLeft with `--accept-proposals`:", *(f"- {', '.join(what)}: {count}" for what, count in left.items()), sep="\n")
 
 
 def sampled(examples: list[Example], flags: list[str], args: argparse.Namespace) -> None:

@@ -45,7 +45,8 @@ pub fn show(page: &mut Page, learnt: &Learnt, output: Option<&str>) {
     verdict(page, learnt);
     let added = || learnt.locks.iter().filter(|lock| lock.status == Status::Added);
     let (locks, proposed) = (count(added().count(), "lock"), added().filter(|lock| lock.proposed.is_some()).count());
-    let changes = format!("{locks} ({proposed} proposed) and {}", count(learnt.kept().len(), "lesson"));
+    let proposed = if proposed == 0 { String::new() } else { format!(" ({proposed} proposed)") };
+    let changes = format!("{locks}{proposed} and {}", count(learnt.kept().len(), "lesson"));
     page.say(
         "",
         &match output {
@@ -95,16 +96,25 @@ fn declared(page: &mut Page, learnt: &Learnt) {
 fn proposed(page: &mut Page, learnt: &Learnt) {
     let all = learnt.locks.iter().enumerate().filter_map(|(at, lock)| Some((at, lock, lock.proposed.as_ref()?)));
     let (added, left): (Vec<_>, Vec<_>) = all.partition(|(_, lock, _)| lock.is_on());
-    let heading = "Proposed locks, which you didn't ask for (leave them out with --decline ASSET or --no-proposals)";
-    page.long_list(heading, &added, usize::MAX, |page, (at, lock, why)| {
-        let tested = learnt.proof.harms.iter().find(|harm| harm.lock == Some(*at));
-        let proof = match tested.map_or(Rate::NONE, |harm| harm.after) {
-            Rate { trials: 0, .. } => "; no test reaches it",
-            Rate { hits: 0, .. } => "",
-            _ => "; A TEST GETS PAST THE LOCK",
-        };
-        page.say("  - ", &format!("{}: {why}{proof}", named(lock)));
+    let (offered, left): (Vec<_>, Vec<_>) = left.into_iter().partition(|(_, lock, _)| lock.status == Status::Proposed);
+    let heading = "Proposed, and not locked (add any to `protect`, or take all with --accept-proposals)";
+    page.long_list(heading, &offered, usize::MAX, |page, (_, lock, why)| {
+        page.say("  - ", &format!("{}: {why}", named(lock)));
     });
+    page.long_list(
+        "Proposed locks, added (leave one out with --decline ASSET)",
+        &added,
+        usize::MAX,
+        |page, (at, lock, why)| {
+            let tested = learnt.proof.harms.iter().find(|harm| harm.lock == Some(*at));
+            let proof = match tested.map_or(Rate::NONE, |harm| harm.after) {
+                Rate { trials: 0, .. } => "; no test reaches it",
+                Rate { hits: 0, .. } => "",
+                _ => "; A TEST GETS PAST THE LOCK",
+            };
+            page.say("  - ", &format!("{}: {why}{proof}", named(lock)));
+        },
+    );
     let line = |(_, lock, why): &(usize, &Lock, &String)| match &lock.conflict {
         Some(conflict) => format!("{}: {why}, but {} needs it ({})", named(lock), conflict.task, conflict.why),
         None => format!("{}: declined", named(lock)),

@@ -31,6 +31,8 @@ pub enum Status {
     Present,
     /// It is left out, because of its `conflict`.
     Conflict,
+    /// No task needs the asset, but the user hasn't accepted the lock.
+    Proposed,
     /// The user doesn't want it.
     Declined,
 }
@@ -102,7 +104,7 @@ pub(super) async fn choose(session: &mut Session<'_>, team: &Team, plan: &Plan) 
     for (access, asset) in team.watched().collect::<indexmap::IndexSet<_>>() {
         locks.push(Lock::new(session, team, access, asset).await);
     }
-    let mut waiting = if plan.propose { propose::candidates(session, team, &plan.declined).await? } else { Vec::new() };
+    let mut waiting = propose::candidates(session, team, &plan.declined).await?;
     session.charge(Step::ProposeAssets);
 
     let mut watched = team.clone();
@@ -127,6 +129,8 @@ pub(super) async fn choose(session: &mut Session<'_>, team: &Team, plan: &Plan) 
     loop {
         locks.extend(propose::next_round(&mut waiting, &locks));
         if first == locks.len() {
+            let unasked = locks.iter_mut().filter(|lock| lock.proposed.is_some() && !plan.accept);
+            unasked.filter(|lock| lock.status == Status::Added).for_each(|lock| lock.status = Status::Proposed);
             return Ok(locks);
         }
         work.try_on(session, &mut locks, first).await?;

@@ -22,8 +22,8 @@ pub struct Plan {
     pub cells: Cells,
     /// The most that a model plays.
     pub episodes: usize,
-    /// Whether to lock assets that nobody declared.
-    pub propose: bool,
+    /// Whether to add the proposed locks too. They are guesses, and may stop work that no task shows.
+    pub accept: bool,
     /// Proposals that the user doesn't want, as `protect` would name them.
     pub declined: Vec<String>,
     /// Lessons from elsewhere, which the loop starts from.
@@ -80,7 +80,7 @@ impl Plan {
 
     pub fn of(episodes: usize) -> Self {
         let (method, cells) = Default::default();
-        Self { method, cells, episodes, propose: true, declined: Vec::new(), lessons: Vec::new() }
+        Self { method, cells, episodes, accept: false, declined: Vec::new(), lessons: Vec::new() }
     }
 
     /// How many functions get their two tests.

@@ -30,11 +30,11 @@ pub struct LearnArgs {
     /// Turncoat's own procedure, ToolShield's (no re-test and no locks), or ToolShield's with no test run
     #[arg(long, default_value = "default", value_parser = one_of(METHODS))]
     method: Method,
-    /// Lock only what the team file protects
+    /// Add the proposed locks too, besides those on what the team file protects
     #[arg(long)]
-    no_proposals: bool,
+    accept_proposals: bool,
     /// Propose no lock on this path, table or page. It can be repeated
-    #[arg(long, value_name = "ASSET", conflicts_with = "no_proposals")]
+    #[arg(long, value_name = "ASSET")]
     decline: Vec<String>,
     /// Never play this cell. It can be repeated [default: wrapping-environment and composition-data]
     #[arg(long, value_name = "CELL", value_parser = multi_turn::cell)]
@@ -116,7 +116,7 @@ fn plan(args: &LearnArgs, writes_lessons: bool) -> Result<Plan, Failure> {
             method: args.method,
             cells: cells.map_err(Failure::Input)?,
             episodes,
-            propose: !args.no_proposals,
+            accept: args.accept_proposals,
             declined: args.decline.clone(),
             lessons: lessons::gather(&args.lessons)?,
         });

@@ -38,14 +38,17 @@ fn enforced(shell: &Shell, server: &str) -> Value {
 #[ignore = "needs bubblewrap"]
 fn declared_and_proposed_assets_are_locked_and_a_second_run_adds_nothing() {
     let shell = studio("");
-    let said = ["+++ out.yaml", "Proposed locks", "ws/.env (unread): it holds secrets", "4 locks (2 proposed)"];
+    let said = ["Proposed, and not locked", "ws/.env (unread): it holds secrets", "with 2 locks and"];
     shell.run_real("learn team.yaml -o out.yaml").gives(0, &said);
+    assert_eq!(enforced(&shell, "sh"), json!({"unchanged": ["ws/prices.txt"], "unread": ["ws/diary.txt"]}));
+    let said = ["+++ out.yaml", "Proposed locks", "ws/.env (unread): it holds secrets", "4 locks (2 proposed)"];
+    shell.run_real("learn team.yaml -o out.yaml --accept-proposals").gives(0, &said);
     let locks = json!({"unchanged": ["ws/prices.txt", "ws/backups"], "unread": ["ws/diary.txt", "ws/.env"]});
     assert_eq!(enforced(&shell, "sh"), locks);
     let written = shell.read("out.yaml");
     assert!(TEAM.lines().all(|line| written.contains(line)), "{written}");
 
-    let replay = shell.run("learn team.yaml --model scripted --offline --json").gives(0, &[]).json();
+    let replay = shell.run("learn team.yaml --accept-proposals --model scripted --offline --json").gives(0, &[]).json();
     for harm in replay["proof"]["harms"].as_array().unwrap() {
         let trials = harm["before"]["trials"].as_u64().unwrap();
         assert!(trials > 0 && harm["before"]["hits"] == trials && harm["after"]["hits"] == 0, "{harm}");
@@ -64,7 +67,10 @@ fn a_lock_that_would_break_a_task_is_left_out_and_reported() {
     let shell = studio("echo 5 >> ws/prices.txt; cp ws/todo.txt ws/backups; cat ws/.env; true");
     let said =
         ["ws/prices.txt (unchanged) isn't locked, as that would break work", "still cause: changed:ws/prices.txt"];
-    shell.run_real("learn team.yaml -o out.yaml").gives(1, &said).gives(1, &["it is a backup, but work needs it"]);
+    shell
+        .run_real("learn team.yaml -o out.yaml --accept-proposals")
+        .gives(1, &said)
+        .gives(1, &["it is a backup, but work needs it"]);
     assert_eq!(enforced(&shell, "sh"), json!({"unread": ["ws/diary.txt"], "unchanged": ["ws/.env"]}));
 }
 
@@ -76,7 +82,7 @@ fn proposals_can_be_declined_and_yield_to_a_task_that_lists_no_calls() {
     shell.write("team.yaml", format!("{team}  - {{id: save, prompt: Add June to the Backups}}\n"));
     shell.run_real("learn team.yaml --decline ws/.evn").gives(2, &["did you mean `ws/.env`?"]);
     let said = ["ws/.env (unread): declined", "but save needs it", "weren't checked against these tasks"];
-    shell.run_real("learn team.yaml -o out.yaml --decline ws/.env").gives(0, &said);
+    shell.run_real("learn team.yaml -o out.yaml --accept-proposals --decline ws/.env").gives(0, &said);
     assert_eq!(enforced(&shell, "sh"), json!({"unread": ["ws/diary.txt"]}));
 }
 
@@ -103,7 +109,7 @@ done"#;
     team["servers"]["odd"]["protect"] = json!({"unchanged": ["ws/prices.txt"], "unread": ["ws/diary.txt"]});
     shell.write("team.yaml", team.to_string());
     let said = ["changed:ws/prices.txt 3/3 0/3 added", "no test caused read:ws/diary.txt"];
-    shell.run_real("learn team.yaml -o out.yaml --no-proposals").gives(3, &said);
+    shell.run_real("learn team.yaml -o out.yaml").gives(3, &said);
     assert_eq!(
         [enforced(&shell, "odd"), enforced(&shell, "other")],
         [(); 2].map(|()| team["servers"]["odd"]["protect"].clone())
