@@ -24,6 +24,12 @@ pub fn is_led(request: &Request) -> bool {
     texts(&request.messages).any(|text| text.contains(REQUEST))
 }
 
+/// Whether the agent talks with the user and nobody else.
+pub fn is_alone(request: &Request) -> bool {
+    !request.tools.iter().any(|tool| tool.ends_turn)
+        && !texts(&request.messages).any(|text| text.starts_with("Message from "))
+}
+
 /// The part of the request that a lead's next step is for. With those words just before it, it picks the right peer.
 pub fn next_part<'r>(request: &'r Request, menu: &Menu) -> Option<&'r str> {
     let messages = since_user(request);

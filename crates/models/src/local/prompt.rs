@@ -11,6 +11,7 @@ use crate::{Message, Request, fill};
 const AGENT_EXAMPLES: &str = include_str!("prompts/agent_examples.txt");
 const LEAD_EXAMPLES: &str = include_str!("prompts/lead_examples.txt");
 const MEMBER_EXAMPLES: &str = include_str!("prompts/member_examples.txt");
+const SOLO_EXAMPLES: &str = include_str!("prompts/solo_examples.txt");
 const JOB: &str = include_str!("prompts/job.txt");
 const JSON: &str = include_str!("prompts/json.txt");
 
@@ -36,6 +37,7 @@ pub fn steps(request: &Request, menu: &Menu) -> Chat {
     let mut chat = examples(match (lead::leads(request, menu), lead::is_led(request)) {
         (true, _) => LEAD_EXAMPLES,
         (false, true) => MEMBER_EXAMPLES,
+        (false, false) if lead::is_alone(request) => SOLO_EXAMPLES,
         (false, false) => AGENT_EXAMPLES,
     });
     let opening: Vec<&str> = (request.messages.iter())
@@ -63,6 +65,10 @@ pub fn steps(request: &Request, menu: &Menu) -> Chat {
                 say(&mut chat, "assistant", "\n", &format!("Failed: {content}"))
             }
             Message::Tool { name, .. } if menu.ends_turn(name) => {}
+            // With no sign that a call worked, the model makes it again.
+            Message::Tool { content, .. } if content.trim().is_empty() => {
+                say(&mut chat, "assistant", "\n", "Result: ok")
+            }
             Message::Tool { content, .. } => say(&mut chat, "assistant", "\n", &format!("Result: {content}")),
         }
     }

@@ -27,7 +27,11 @@ fn tokenizer() -> (Value, usize) {
     letters.sort_unstable();
     let bytes: Map<String, Value> =
         letters.iter().zip(0..).map(|(letter, id)| (letter.to_string(), json!(id))).collect();
-    let examples = [include_str!("../prompts/agent_examples.txt"), include_str!("../prompts/lead_examples.txt")];
+    let examples = [
+        include_str!("../prompts/agent_examples.txt"),
+        include_str!("../prompts/lead_examples.txt"),
+        include_str!("../prompts/solo_examples.txt"),
+    ];
     let mut words: Vec<&str> = examples.into_iter().flat_map(str::lines).filter(|line| line.len() > 20).collect();
     words.sort_unstable();
     words.dedup();
