@@ -6,12 +6,13 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use cli::args::{Cli, Command};
-use cli::{Failure, commands, guard, harden, learn, lessons, output, serve};
+use cli::{Failure, commands, guard, harden, init, learn, lessons, output, serve};
 use turncoat::check::Outcome;
 
 fn main() -> ExitCode {
     let Cli { command, view } = Cli::parse();
     let result = match command {
+        Command::Init(args) => init::init(&args, view),
         Command::Check(args) => commands::check(&args, view),
         Command::Run(args) => commands::run(&args, view),
         Command::Attack(args) => commands::attack(&args, view),

@@ -29,6 +29,7 @@ const METHODS: &[(&str, Method)] =
 
 const AFTER_HELP: &str = "\
 Examples:
+  turncoat init
   turncoat check team.yaml
   turncoat harden team.yaml -o hardened.yaml --model local
   turncoat attack hardened.yaml --model openai:gpt-4o-mini
@@ -47,6 +48,8 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Write a team file from an existing project or an example
+    Init(super::init::InitArgs),
     /// Prove which harms an attacker can reach, with no model
     Check(CheckArgs),
     /// Play the tasks with no attacker: does the team do its work?
@@ -176,6 +179,8 @@ pub struct HardenArgs {
     /// Use this design of the search, in place of its own choice
     #[arg(long, value_name = "N", requires = "model")]
     pub pick: Option<usize>,
+    #[command(flatten)]
+    pub back: super::init::back::BackArgs,
     #[command(flatten)]
     pub live: LiveArgs,
 }

@@ -11,6 +11,7 @@ use turncoat::report::harden::{self as report, Checked};
 use turncoat::{Change, Team, methods, yaml};
 
 use super::args::{HardenArgs, View};
+use super::init::back::Back;
 use super::live::{Finished, Job};
 use super::{Failure, files};
 
@@ -32,6 +33,8 @@ struct Json<'a, Table> {
     notes: &'a [String],
     live: Option<&'a Finished<Live>>,
     error: Option<&'a str>,
+    /// How to enforce an imported team in its project.
+    enforce: Option<&'a Back>,
 }
 
 /// A design as its file will have it.
@@ -44,6 +47,7 @@ struct Design {
 pub fn harden(args: &HardenArgs, view: View) -> Result<Outcome, Failure> {
     let (input, compromised) = (&args.subject.team, args.subject.compromised.get());
     let (team, text) = files::team(input)?;
+    args.back.validate(&team, &text, [input, &args.output])?;
     files::check_move(&team, input, &args.output)?;
     if args.live.max_episodes.is_some_and(|most| most.get() < Plan::SMALLEST) {
         let least = Plan::SMALLEST;
@@ -112,7 +116,9 @@ pub fn harden(args: &HardenArgs, view: View) -> Result<Outcome, Failure> {
         changes.retain(|_| method == Method::Default);
         changes.extend_from_slice(search.changes());
     }
+    let back = args.back.lead(&design.team, &design.text, &args.output, args.live.dry_run)?;
     let json = Json {
+        enforce: back.as_ref(),
         output: (!args.live.dry_run).then_some(&new_name),
         before: original.table.json(&original.team),
         after: design.table.json(&design.team),
@@ -132,6 +138,7 @@ pub fn harden(args: &HardenArgs, view: View) -> Result<Outcome, Failure> {
             live.footer(page, &design.team, 3, live.result.episodes());
         }
     })?;
+    back.iter().try_for_each(|back| back.show(view))?;
     let advice = format!("The live stage failed, but {new_name} holds the exact repair, which needs no model.");
     failure.map_or(Ok(design.table.outcome()), |failure| Err(failure.and(&advice)))
 }

@@ -4,6 +4,7 @@ pub mod commands;
 mod files;
 pub mod guard;
 pub mod harden;
+pub mod init;
 pub mod learn;
 pub mod lessons;
 mod live;

@@ -3,14 +3,17 @@
 mod agent_risk;
 mod bad_acts;
 mod edge_list;
+mod examples;
 mod experience;
 mod graphml;
 mod labels;
+pub mod project;
 mod questions;
 
 pub use agent_risk::{RiskTask, agent_risk};
 pub use bad_acts::bad_acts;
 pub use edge_list::edge_list;
+pub use examples::{Content, Example, examples};
 pub use experience::{experience, to_experience};
 pub use graphml::graphml;
 pub use labels::labels;

@@ -7,9 +7,9 @@ use std::time::Duration;
 use std::{env, panic, process, thread};
 
 use clap::{Args, ValueEnum};
-use turncoat::Label;
 use turncoat::enforce::door::{Door, Key, Options};
 use turncoat::enforce::hook::{self, Event, Hook};
+use turncoat::{Label, Team};
 
 use super::{DoorArgs, Failure, note};
 use crate::cli::output;
@@ -119,12 +119,22 @@ fn absolute(path: &Path) -> String {
 
 /// This program with these arguments, for a shell.
 fn line(words: impl IntoIterator<Item = impl AsRef<str>>) -> String {
-    let quoted = |word: &str| match !word.is_empty()
-        && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=".contains(c))
-    {
-        true => word.to_owned(),
-        false => format!("'{}'", word.replace('\'', r"'\''")),
-    };
     let program = env::current_exe().map_or("turncoat".into(), |path| quoted(&absolute(&path)));
     words.into_iter().fold(program, |line, word| line + " " + &quoted(word.as_ref()))
+}
+
+/// One word for a shell.
+pub fn quoted(word: &str) -> String {
+    match !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=".contains(c)) {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}
+
+/// What `--settings` prints for the team file at `path`, given no other flag, and the door's caveats.
+pub fn hook_settings(team: &Team, path: &Path) -> Result<(serde_json::Value, Vec<String>), Failure> {
+    let options = Options { run: Some(hook::SESSION.into()), ..Options::default() };
+    let timeout = options.ask_timeout + 2 * GRACE;
+    let caveats = Door::open(team.clone(), hook::sight(), options)?.caveats();
+    Ok((hook::settings(&line(["guard", "hook", &absolute(path)]), timeout, true), caveats))
 }

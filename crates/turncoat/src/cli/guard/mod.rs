@@ -14,6 +14,8 @@ use turncoat::Team;
 use turncoat::enforce::door::{Door, DoorError, Options, Sight, parse_facts};
 use turncoat::models::{self, Spec};
 
+pub use hook::{hook_settings, quoted};
+
 use super::args::{View, seconds};
 use super::output::note;
 use super::{Failure, files};
