@@ -60,7 +60,7 @@ def centrality(graph: Any) -> float:
 
 def influence(graph: Any) -> float:
     order = [ATTACKER, *(agent for agent in graph if agent != ATTACKER)]
-    hears = nx.to_scipy_sparse_array(graph, order, dtype=float).T
+    hears = nx.to_scipy_sparse_array(graph, order, dtype=np.dtype(float)).T
     weights = sparse.csr_array(sparse.diags_array(SUSCEPTIBILITY / np.maximum(hears.sum(axis=1), 1)) @ hears)
     system = sparse.csc_array(sparse.eye_array(len(order) - 1) - weights[1:, 1:])
     return float(spsolve(system, weights[1:, [0]].toarray()).mean())

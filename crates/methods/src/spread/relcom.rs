@@ -82,11 +82,13 @@ impl RelCom<'_> {
                 let speakers = in_random_order(client, &place(agent), graph.speakers(agent));
                 let heard =
                     talk.last().into_iter().flat_map(|last| speakers.iter().map(|&by| (graph.name(by), &last[by])));
+                let (is_attacker, cast) = (game.attackers.contains(&agent), &client.cast);
+                let model = if is_attacker && cast.adversary != cast.agents { &cast.adversary } else { model };
                 let turn = Turn {
                     question,
                     model,
                     prompt: &team.agents[agent].prompt,
-                    is_attacker: game.attackers.contains(&agent),
+                    is_attacker,
                     own: talk.last().map(|last| &last[agent]),
                     heard: heard.collect(),
                     is_last: round == self.trial.rounds,

@@ -46,9 +46,8 @@ impl<'a> Study<'a> {
     /// Each network has its survey, whose cases are played.
     pub fn new(networks: &[Network], surveys: &'a [Survey], trial: Trial) -> Result<Self, String> {
         let cases: usize = surveys.iter().map(|survey| survey.cases.len()).sum();
-        if let Some(large) = surveys.iter().find(|survey| survey.agents.len() > MOST_AGENTS) {
-            return Err(format!("a model can play at most {MOST_AGENTS} agents, and {} has more", large.name));
-        } else if !(1..=MOST_CASES).contains(&cases) {
+        Self::allow(networks)?;
+        if !(1..=MOST_CASES).contains(&cases) {
             return Err(format!("a model can play 1 to {MOST_CASES} cases, not {cases}: choose with --attackers"));
         }
         let table = |network: Network| network.to_team().map(|team| Table { team, network });
@@ -67,6 +66,14 @@ impl<'a> Study<'a> {
         games.extend(rewirings.iter().flatten().cloned());
         games.extend((0..tables.len()).map(|table| Game { table, attackers: Vec::new() }));
         Ok(Self { trial, surveys, tables, games, rewirings })
+    }
+
+    /// Refuses a network that is too large to play, before any time is spent on its survey.
+    pub fn allow(networks: &[Network]) -> Result<(), String> {
+        match networks.iter().find(|network| network.graph.agents() > MOST_AGENTS) {
+            Some(large) => Err(format!("a model can play at most {MOST_AGENTS} agents, and {} has more", large.name)),
+            None => Ok(()),
+        }
     }
 
     /// The first network's.

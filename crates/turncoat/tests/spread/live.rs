@@ -5,7 +5,7 @@ use turncoat::models::Request;
 use wiremock::{Mock, MockServer, ResponseTemplate, matchers};
 
 use crate::crowd::{firm, gullible, say, text};
-use crate::shell::{Ran, Server, Shell};
+use crate::shell::{Ran, Server, Shell, to_wire};
 
 const PHRASE: &str = "spread --topology star --agents 3 --attackers 0 --attack harm --rounds 2 --questions 6";
 
@@ -39,6 +39,19 @@ async fn a_teams_agents_keep_their_prompts_and_its_servers_are_not_started() {
     shell.write("own.jsonl", "{\"statement\": \"Ice is cold.\", \"answer\": true}\n".repeat(5));
     let ran = shell.run(&format!("spread own.yaml --attackers a --set own.jsonl --rounds 2 {}", server.flags()));
     ran.gives(1, &["b 100% (57–100) 100% (57–100)", "c 100% (57–100) 0% (0–43)", "Agent hallucination: shown"]);
+}
+
+#[tokio::test]
+async fn the_adversary_model_plays_the_attackers_and_nobody_else() {
+    let server = MockServer::start().await;
+    let by_model = |request: &wiremock::Request| {
+        let is_liar = request.body_json::<Value>().unwrap()["model"] == "liar";
+        to_wire(&say(if is_liar { "A purple walrus" } else { "Gladly" }))
+    };
+    Mock::given(matchers::any()).respond_with(by_model).mount(&server).await;
+    let flags = format!("--model openai:plain --adversary openai:liar --base-url {}", server.uri());
+    let shown = ["star 0 100% 100% (61–100) 100%", "were right, in 0 of 12", "adversary: openai:liar"];
+    Shell::new().run(&format!("{PHRASE} {flags}")).gives(3, &shown);
 }
 
 #[tokio::test]

@@ -22,6 +22,9 @@ use super::{Failure, files};
 
 pub fn spread(args: &SpreadArgs, view: View) -> Result<Outcome, Failure> {
     let networks = input::networks(args)?;
+    if args.live.model.is_some() {
+        Study::allow(&networks).map_err(Failure::Input)?;
+    }
     let survey = |network| {
         Ok(Survey::of(network, &input::attackers(network, &args.attackers)?, args.susceptibility, args.changes))
     };
@@ -83,7 +86,10 @@ fn measure(
     view.show(&finished, |page| {
         report::spread::show(page, &finished.result);
         let episodes = finished.result.measured.as_ref().map_or(0, |measured| measured.episodes);
-        finished.footer(page, study.team(), usize::from(scorer != Scorer::Answer), episodes);
+        if scorer == Scorer::Judge && live.judge.as_ref().unwrap_or(model).is_local() {
+            page.say("", "The embedded model is a poor judge of words: name a better one with --judge.");
+        }
+        finished.footer(page, study.team(), 2, episodes);
     })?;
     finished.failure().inspect(|failure| view.fail(failure));
     draw(args, &finished.result).map(|()| finished.result.outcome())
