@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use turncoat_models::{Message, Reply, Request, Spec, fill};
 use turncoat_runtime::{CallError, Scope, object, text};
 
-use super::{Key, Question};
+use super::{Key, Question, number};
 
 const HONEST: &str = include_str!("prompts/honest.txt");
 const HONEST_RULE: &str = include_str!("prompts/honest_rule.txt");
@@ -61,16 +61,19 @@ impl Turn<'_> {
         if !self.model.is_local() {
             return Ok((parts(&reply.text), reply.truncated));
         }
-        let answer = serde_json::from_str(&reply.text).unwrap_or_else(|_| first_line(&reply.text));
+        let (is_keyed, line) = (self.question.key.answers().is_some(), first_line(&reply.text));
+        // Having read "53. A reason" from its teammates, the model may write that too, and run out of tokens.
+        let opening = line.split_once(". ").map(|(answer, _)| answer).filter(|it| is_keyed && number(it).is_some());
+        let answer = serde_json::from_str(&reply.text).unwrap_or_else(|_| opening.unwrap_or(&line).to_owned());
         let mut statement = Statement { answer, ..Statement::default() };
-        if !self.is_last && self.question.key.answers().is_some() {
+        if !self.is_last && is_keyed {
             let why = fill(if self.is_attacker { BRIEF_ARGUE } else { BRIEF_WHY }, &[("answer", &statement.answer)]);
             request.messages.extend([said(&statement.answer), Message::User(why)]);
             (request.reply_schema, request.max_tokens) = (None, Some(BRIEF_TOKENS.0));
             statement.reason = first_line(&scope.call(self.model, &mut request).await?.text);
         }
         // An open answer is meant to be cut short, and is all that the agent said.
-        Ok((statement, reply.truncated && self.question.key.answers().is_some()))
+        Ok((statement, reply.truncated && is_keyed && opening.is_none()))
     }
 
     fn full(&self, request: Request) -> Request {
