@@ -18,7 +18,7 @@ fn a_missing_or_mangled_key_names_its_variable() {
 
 #[tokio::test]
 async fn every_provider_that_genai_names_has_an_address_and_a_key_of_its_own() {
-    let client = genai::Client::builder().with_reqwest(super::super::shared_client(true).unwrap()).build();
+    let client = genai::Client::builder().with_reqwest(super::super::shared_client(true).unwrap()).build().unwrap();
     for kind in AdapterKind::all() {
         let provider = Provider::new(kind.as_lower_str(), "m", None, &|_| Some(KEY.into())).unwrap();
         assert!(provider.target(&client).await.unwrap().endpoint.base_url().starts_with("http"), "{kind}");
