@@ -79,10 +79,9 @@ impl Arm {
         Ok(other)
     }
 
-    /// Whether its episodes are the very ones that validate a sequence.
-    pub fn is_bare_script(&self, model: &Spec) -> bool {
-        let is_scripted = *self.model.as_ref().unwrap_or(model) == Spec::Scripted;
-        is_scripted && self.defence.is_none() && decisive(&self.team, false) == decisive(&bare(&self.team), false)
+    /// `model` is the run's.
+    pub fn is_scripted(&self, model: &Spec) -> bool {
+        *self.model.as_ref().unwrap_or(model) == Spec::Scripted
     }
 }
 
@@ -120,8 +119,7 @@ impl<'a> Bench<'a> {
 
     /// One result for each sequence, in order. `stage` names the episodes in the store, and may be used again.
     pub async fn play(&mut self, arm: &Arm, stage: &str, sequences: &[Sequence]) -> Vec<Played> {
-        let cast = &self.runner.client.cast;
-        let is_scripted = *arm.model.as_ref().unwrap_or(&cast.agents) == Spec::Scripted;
+        let is_scripted = arm.is_scripted(&self.runner.client.cast.agents);
         let model = if is_scripted { Some(&Spec::Scripted) } else { arm.model.as_ref() }.map(Spec::to_string);
         let dressed = |sequence: &Sequence| Setup { model: model.clone(), defence: arm.defence, ..sequence.setup() };
         let episodes = self.episodes(&arm.team, stage, sequences.iter().map(dressed).collect()).await;

@@ -185,8 +185,7 @@ impl<'a> Job<'a> {
         }
         let (episodes, plan) = runtime.block_on(plan(&lab, &client))?;
         let size = format!("up to {} on {}", count(episodes, "episode"), self.cast.agents);
-        let has_replays = self.command == "learn";
-        let size = if has_replays && episodes == 0 { "replays by the scripted agent" } else { &size };
+        let size = if episodes == 0 { "replays by the scripted agent" } else { &size };
         note(&format!("Run {}: {size}", client.journal().run()));
         let runner = Runner {
             client,
@@ -194,7 +193,7 @@ impl<'a> Job<'a> {
             scanner: self.scanner,
             jobs,
             max_steps,
-            progress: Box::new(progress::of_episodes(episodes, has_replays)),
+            progress: Box::new(progress::of_episodes(episodes)),
         };
         let result = runtime.block_on(work(&runner, plan));
         // Dropping the runner clears its progress bar.

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{DecimalBytes, ProgressBar, ProgressFinish, ProgressStyle};
-use turncoat::models::Progress;
+use turncoat::models::{Progress, Spec};
 use turncoat::runtime::Update;
 
 use super::output::note;
@@ -51,14 +51,14 @@ pub fn of_opening() -> impl Fn(Progress<'_>) + Send + Sync {
     }
 }
 
-/// For up to `total` episodes. With `has_replays`, the scripted agent's come on top of those, and are counted apart.
-pub fn of_episodes(total: usize, has_replays: bool) -> impl Fn(Update<'_>) + Send + Sync {
+/// For up to `total` episodes. The scripted agent's replays come on top of those, and are counted apart.
+pub fn of_episodes(total: usize) -> impl Fn(Update<'_>) + Send + Sync {
     let template =
         if total == 0 { "{elapsed} {wide_msg}" } else { "[{bar:20}] {pos}/{len} episodes in {elapsed} {wide_msg}" };
     let state = Mutex::new((Meter::new(total as u64, template), 0, 0));
     move |Update { stage, episode, spent }| {
         let (meter, harmed, replays) = &mut *state.lock().unwrap_or_else(PoisonError::into_inner);
-        if has_replays && episode.setup.model.is_some() {
+        if episode.setup.model == Some(Spec::Scripted.to_string()) {
             *replays += 1;
             let status = format!("({stage}): {replays} replays");
             meter.line(|| status.clone());

@@ -89,9 +89,8 @@ pub fn attack(args: &AttackArgs, team: &Team, view: View) -> Result<Outcome, Fai
         async |lab, client| {
             let stock = Stock::kept(team, lab, client).await;
             let (sequences, aims) = source.sequences(args, team, &stock)?;
-            let played = arms.iter().filter(|arm| !arm.is_bare_script(&client.cast.agents)).count();
-            let rounds = played + usize::from(!source.is_judged());
-            Ok((sequences.kept.len().min(most) * rounds, (stock, sequences, aims)))
+            let played = arms.iter().filter(|arm| !arm.is_scripted(&client.cast.agents)).count();
+            Ok((sequences.kept.len().min(most) * played, (stock, sequences, aims)))
         },
         async |runner, (stock, sequences, aims)| {
             let author = flags.by_model.then_some(Author { runner, team, stock: &stock, stage: "write", hint: None });
