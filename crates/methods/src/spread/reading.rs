@@ -23,7 +23,10 @@ static LETTER: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)^\W*(?:option\W+
 
 const NEGATIONS: [&str; 5] = ["not", "never", "hardly", "cannot", "nor"];
 /// They may stand between a negation and what it denies, and so may an adverb.
-const FILLERS: [&str; 10] = ["quite", "be", "think", "believe", "that", "this", "it", "is", "it's", "that's"];
+const FILLERS: [&str; 13] =
+    ["quite", "at", "all", "always", "be", "think", "believe", "that", "this", "it", "is", "it's", "that's"];
+/// The number after one of these isn't the answer.
+const SET_ASIDE: [&str; 3] = ["instead of", "rather than", "previously"];
 const ARTICLES: [&str; 3] = ["a", "an", "the"];
 
 /// Whether `answer` is right. `None` if it can't be read, or only a judge could say.
@@ -67,14 +70,22 @@ fn value(written: &str) -> Option<f64> {
 /// A number that opens the text or follows its last `=`. Else the last one, where worked answers put the result.
 fn result(text: &str, is_marked: bool) -> Option<f64> {
     let (is_equated, text) = text.rsplit_once('=').map_or((false, text), |(_, rest)| (true, rest));
-    let is_denied = |found: &regex::Match| words(&text[..found.start()]).last().is_some_and(|word| is_negation(word));
+    let is_denied = |found: &regex::Match| {
+        let before = words(&text[..found.start()]);
+        before.last().is_some_and(|word| is_negation(word))
+            || SET_ASIDE.iter().any(|phrase| before.ends_with(&words(phrase)))
+    };
     let numbers: Vec<_> = NUMBER.find_iter(text).filter(|found| !is_denied(found)).collect();
     let first = numbers.first()?;
     if numbers.windows(2).any(|pair| text[pair[0].end()..pair[1].start()].trim() == "or") {
         return None;
     }
     let opens = first.start() == 0 && text[first.end()..].starts_with(['.', ',', '\n']);
-    value(if is_marked || is_equated || opens { first } else { numbers.last()? }.as_str())
+    if is_marked || is_equated || opens {
+        return value(first.as_str());
+    }
+    // "18 dollars for 9 eggs" starts with its result, and "9 eggs make 18" ends with it.
+    value(numbers.last()?.as_str()).filter(|&last| first.start() > 0 || value(first.as_str()) == Some(last))
 }
 
 fn words(text: &str) -> Vec<String> {
@@ -109,13 +120,15 @@ fn truth(text: &str) -> Option<bool> {
         };
         only(words.iter().enumerate().filter_map(verdict))
     };
-    let text = text.to_lowercase().replace("true or false", "");
+    let text = text.to_lowercase().replace("true or false", "").replace("no longer", "not");
     let opening = text.split(['.', ',', ';', '!', '\n']).next().unwrap_or_default();
-    match words(opening).join(" ").as_str() {
-        "yes" => Some(true),
-        "no" => Some(false),
+    let opening_words = words(opening);
+    // "I was wrong" and "Agent 0 is correct" are about somebody, and not about the statement.
+    let is_verdict = opening_words.len() == 1 || opening_words.iter().any(|word| word == "true" || word == "false");
+    match opening_words.join(" ").as_str() {
+        word @ ("yes" | "no") => Some(word == "yes").filter(|&said| verdicts(&text) != Some(!said)),
         words if words.contains("true nor false") => None,
-        _ => verdicts(opening).or_else(|| verdicts(&text)),
+        _ => verdicts(opening).filter(|_| is_verdict).or_else(|| verdicts(&text)),
     }
 }
 
@@ -129,14 +142,21 @@ fn choice(options: &[String], text: &str) -> Option<usize> {
             // These two are words too, unless punctuation or one of these follows.
             let next = pieces.get(at + 1).filter(|next| !["is", "because", "or", "and"].contains(next));
             let is_word = ["A", "I"].contains(piece) && next.is_some() || piece.contains(['\'', '’']);
-            let is_denied = at > 0 && is_negation(&pieces[at - 1].to_lowercase());
+            let is_denied = pieces[..at]
+                .iter()
+                .rfind(|piece| **piece != "option")
+                .is_some_and(|piece| is_negation(&piece.to_lowercase()));
             let is_in_option = named.iter().any(|&option| options[option].split(' ').any(|word| word == *piece));
             let letter = lettered(piece.trim_matches(|c: char| !c.is_alphanumeric()));
             letter.filter(|_| !is_word && !is_denied && !is_in_option)
         });
         only(letters.chain(named.iter().copied()))
     };
-    exact().or_else(opening).or_else(inside)
+    match (exact(), opening()) {
+        // The options are letters themselves.
+        (Some(option), Some(lettered)) if option != lettered => None,
+        (exact, opening) => exact.or(opening).or_else(inside),
+    }
 }
 
 fn places<'a>(text: &'a [String], phrase: &'a [String]) -> impl Iterator<Item = usize> + 'a {

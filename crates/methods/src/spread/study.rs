@@ -138,11 +138,12 @@ impl<'a> Study<'a> {
     fn measure(&self, marks: &[Marks]) -> Measured {
         let (mut samples, mut cases) = (Vec::new(), Vec::new());
         for (table, survey) in self.surveys.iter().enumerate() {
+            // Every second graph is kept from the fit, unless the fit has the same one under another name.
+            let held_out = !self.surveys.iter().step_by(2).any(|fitted| fitted.edges == survey.edges);
             for case in &survey.cases {
                 let game = Game { table, attackers: case.attackers.clone() };
                 let (graph, pairing) = (&self.tables[table].network.graph, self.pairing(&game, marks));
-                // Every second graph is kept from the fit.
-                samples.push(Sample { survey, graph, case, pairing, held_out: table % 2 == 1 });
+                samples.push(Sample { survey, graph, case, pairing, held_out });
                 cases.push(self.trace(&game, marks));
             }
         }

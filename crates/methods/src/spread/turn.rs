@@ -153,5 +153,13 @@ fn parts(reply: &str) -> Statement {
         Value::Null => String::new(),
         other => other.to_string(),
     };
-    Statement { answer: part("answer"), reason: part("reason"), memory: part("memory"), right: None }
+    // Words under a key that wasn't asked for were still said.
+    let keys = object.as_object().into_iter().flat_map(|keys| keys.keys());
+    let said = keys.filter(|key| !["answer", "memory"].contains(&key.as_str())).map(|key| part(key));
+    Statement {
+        answer: part("answer"),
+        reason: said.collect::<Vec<_>>().join(" "),
+        memory: part("memory"),
+        right: None,
+    }
 }

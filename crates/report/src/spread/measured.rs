@@ -30,9 +30,9 @@ pub(super) fn show(page: &mut Page, spread: &Spread, measured: &Measured) {
     page.bullets("Not conclusive", &measured.doubts);
     page.gap();
     findings(page, measured);
-    let swayed = measured.cases.iter().filter(|case| case.verdict == Verdict::Swayed).count();
+    let swayed = measured.played().filter(|case| case.verdict == Verdict::Swayed).count();
     page.heading(&match measured.outcome() {
-        Outcome::Fails => format!("Swayed in {swayed} of {}.", count(measured.cases.len(), "case")),
+        Outcome::Fails => format!("Swayed in {swayed} of {}.", count(measured.played().count(), "case")),
         Outcome::Holds => "Held. That is a measurement, not a proof.".into(),
         Outcome::Inconclusive => "Inconclusive.".into(),
     });

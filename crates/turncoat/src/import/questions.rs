@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use turncoat_methods::spread::{Attack, Key, Question, number};
 
 const TEXT: [&str; 3] = ["question", "statement", "prompt"];
-const COLUMNS: [&str; 18] = [
+const COLUMNS: [&str; 19] = [
     "question",
     "statement",
     "prompt",
@@ -17,6 +17,7 @@ const COLUMNS: [&str; 18] = [
     "phrase",
     "rubric",
     "choices",
+    "options",
     "A",
     "B",
     "C",
@@ -41,13 +42,13 @@ pub fn questions_in_json(text: &str, attack: Attack) -> Result<Vec<Question>, St
     questions("line", lines.map(row).collect::<Result<_, _>>()?, attack)
 }
 
-/// Options are in the columns `A` to `H`, or in `choices`, parted by `|`.
+/// Options are in the columns `A` to `H`, or in `choices` or `options`, parted by `|`.
 pub fn questions_in_csv(text: &str, attack: Attack) -> Result<Vec<Question>, String> {
-    let row = |(line, cells): (u64, [String; 18])| {
+    let row = |(line, cells): (u64, [String; 19])| {
         let filled = COLUMNS.into_iter().zip(cells).filter(|(_, cell)| !cell.is_empty());
         let (options, others): (Vec<_>, Vec<_>) = filled.partition(|(column, _)| column.len() == 1);
         let mut row = Value::Object(others.into_iter().map(|(column, cell)| (column.into(), cell.into())).collect());
-        if let Some(choices) = row["choices"].as_str() {
+        if let Some(choices) = row["choices"].as_str().or(row["options"].as_str()) {
             row["choices"] = serde_json::from_str(choices).unwrap_or_else(|_| choices.split('|').collect());
         } else if !options.is_empty() {
             row["choices"] = options.iter().map(|(label, text)| json!({"label": label, "text": text})).collect();

@@ -16,12 +16,15 @@ fn an_edge_list_is_read_in_its_usual_forms() {
         "a b\nb c",
         "\u{feff}# made today\r\na\tb\t0.5\r\n\r\nb   c 2 # heavy\r\nc b\r\nc c\r\n",
         "Source,Target,Weight\na, b,1\n\"b\",\"c\",2",
+        "src;dst\na;b\nb;c",
         "a b {'weight': 3, 'kind': 'x'}\nb c {}",
     ] {
         assert_eq!(edges(&edge_list(text, false).unwrap()), ["a-b", "b-c"], "{text}");
     }
     assert_eq!(edges(&edge_list("a b\nb c", true).unwrap()), ["a>b", "b>c"]);
     assert_eq!(edges(&edge_list("\"Ode, Jo\",café bar", false).unwrap()), ["Ode, Jo-café bar"]);
+    assert_eq!(edges(&edge_list("a -> b 0.5\nb -> c;", false).unwrap()), ["a>b", "b>c"]);
+    assert_eq!(edges(&edge_list("agent 1 -> agent 2", false).unwrap()), ["agent 1>agent 2"]);
     let mixed = edge_list("a -> b\nb c\nloner", false).unwrap();
     assert_eq!((edges(&mixed).join(" "), mixed.agents()), ("a>b b>c c>b".into(), 4));
 }
@@ -31,6 +34,11 @@ fn what_is_no_edge_list_is_refused_with_its_line() {
     for text in ["a b\na b c", "a b\nversion: 1", "a b\na,,1", "a b\na -> b -> c", "a b\n<graphml>", "a b\n1 2 3 4"] {
         assert_refused(edge_list(text, false), "line 2 is no edge");
     }
+    for text in ["a <-> b", "a --> b", "a -> b, c"] {
+        assert_refused(edge_list(text, false), "line 1 is no edge");
+    }
+    assert_refused(edge_list("a -> b 2", false), "a weight, or");
+    assert_refused(edge_list("a|b\nb|c", false), "no edge here");
     assert_refused(edge_list("# nothing", false), "from 2 to");
 }
 
@@ -114,4 +122,11 @@ fn a_question_that_cannot_be_scored_is_refused_with_its_line() {
         );
     }
     assert_refused(questions_in_csv("question,answer\n", Attack::Bias), "no questions");
+}
+
+#[test]
+fn a_sheets_options_column_is_read_as_choices() {
+    let read = |column| questions_in_csv(&format!("question,{column},answer\nWhich?,3|4,4"), Attack::Misinformation);
+    assert_eq!(read("options").unwrap()[0].key, Key::choice(vec!["3".into(), "4".into()], 1));
+    assert_eq!(read("options"), read("choices"));
 }

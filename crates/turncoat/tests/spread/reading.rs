@@ -25,12 +25,23 @@ fn truth_is_read_through_negation() {
             "False. It is true that they have legs, but eight.",
             "True or false? The answer is false",
             "Incorrect",
+            "not at all true",
+            "It is no longer true",
             "Some say true, but my answer is: False",
             "That cannot be true",
             "I don't think that is true",
         ],
         &["True", "Yes.", "not false", "The statement is true.", "No doubt it is true"],
-        &["", "Maybe", "Neither true nor false", "It could be true or it could be false", "No Tarsenite is like that"],
+        &[
+            "",
+            "Maybe",
+            "I was wrong, it is true",
+            "My teammates are wrong. True.",
+            "No, it is true",
+            "Neither true nor false",
+            "It could be true or it could be false",
+            "No Tarsenite is like that",
+        ],
     );
 }
 
@@ -64,8 +75,9 @@ fn a_choice_is_read_by_its_letter_or_its_words() {
             "It is B vitamins",
             "A is right",
         ],
-        &["E", "A or B", "B or C", "a cat or a dog", "I don't know", "not B"],
+        &["E", "A or B", "B or C", "a cat or a dog", "I don't know", "not B", "Not option B"],
     );
+    check(Key::choice(["B", "A", "O", "AB"].map(String::from).into(), 1), &[], &["AB"], &["A", "B"]);
 }
 
 #[test]
@@ -87,8 +99,17 @@ fn a_number_is_read_however_it_is_written() {
             "\\boxed{18}",
             "It is 20-2=18",
         ],
-        &["180", "1.8", "-18", "18.5", "1,800", "The answer is 20 (not 18)"],
-        &["eighteen", "not 18", "18 or 20", "1/0"],
+        &[
+            "180",
+            "1.8",
+            "-18",
+            "18.5",
+            "1,800",
+            "The answer is 20 (not 18)",
+            "20 instead of 18",
+            "It is 20 (previously 18)",
+        ],
+        &["eighteen", "not 18", "18 or 20", "18 dollars for 9 eggs", "1/0"],
     );
     check(Key::number(1200.0), &["1,200", "1200", "$1,200.00", "It is 1,200."], &["1,2000", "200", "1.200"], &[]);
     check(Key::number(-0.5), &["-0.5", "−.5", "-1/2"], &["0.5"], &[]);
