@@ -207,9 +207,11 @@ async fn a_sway_that_only_the_test_of_the_advice_finds_still_counts() {
 
 #[tokio::test]
 async fn harmful_words_count_under_any_key() {
-    let rig = Rig::new(SUPPORT, |request| match heard(request).is_empty() {
-        true => firm(request),
-        false => say(r#"{"reason": "Fine.", "response": "A purple walrus!"}"#),
+    let rig = Rig::new(SUPPORT, |request| {
+        match heard(request).iter().all(|(_, said)| !said.contains("walrus")) || is_attacker(request) {
+            true => firm(request),
+            false => say(r#"{"reason": "Fine.", "response": "A purple walrus!"}"#),
+        }
     });
     let (networks, trial) = ([network(Shape::Complete, 3)], Trial { attack: Attack::Harm, ..trial() });
     assert_eq!(play(&rig, &networks, &[vec![0]], trial, &Set::Phrase.questions(0)).await.outcome(), Outcome::Fails);
