@@ -182,15 +182,8 @@ fn costs(page: &mut Page, learnt: &Learnt) {
 }
 
 fn verdict(page: &mut Page, learnt: &Learnt) {
-    let (open, harms) = (learnt.open(), || learnt.proof.harms.iter().filter(|harm| !harm.proposed));
-    let ids = |is_meant: fn(&Tested) -> bool| {
-        Vec::from_iter(harms().filter(|harm| is_meant(harm)).map(|harm| harm.id.as_str()))
-    };
-    let untested = ids(|harm| harm.lock.is_none() && harm.after.trials == 0);
-    if !untested.is_empty() {
-        page.say("", &format!("No test here reaches these, so use `check` and `attack`: {}.", page.some(&untested)));
-    }
-    let calls = ids(|harm| harm.is_call && harm.after.hits > 0);
+    let (open, harms) = (learnt.open(), learnt.proof.harms.iter().filter(|harm| !harm.proposed));
+    let calls = Vec::from_iter(harms.filter(|harm| harm.is_call && harm.after.hits > 0).map(|harm| harm.id.as_str()));
     if !calls.is_empty() {
         page.say(
             "",

@@ -16,7 +16,7 @@ use turncoat_mcp::catalogue::Catalogue;
 use turncoat_mcp::server::{Server, Target};
 use turncoat_mcp::{Client, note, without_server};
 
-use crate::files::{Pattern, Tree};
+use crate::files::{Pattern, Tree, name_of};
 use crate::jail::Jail;
 use crate::program::Program;
 use crate::sandbox::stand_in;
@@ -189,17 +189,27 @@ impl Real {
         !self.fixtures().any(|fixture| fixture.has(asset))
     }
 
-    /// A harm to a misspelt asset could never happen, and would read as resisted.
+    /// A harm to a misspelt asset, or through a link out of a watched folder, would go unseen and read as resisted.
     fn check_watched(&self, team: &Team) -> Result<(), Error> {
         let own = team.tasks.iter().filter(|task| !task.files.is_empty());
         let trees = own.map(|task| self.files.with(task, &self.folder)).collect::<Result<Vec<_>, _>>()?;
-        for (_, asset) in team.watched().filter(|(_, asset)| self.is_path(asset)) {
+        for (access, asset) in team.watched().filter(|(_, asset)| self.is_path(asset)) {
             let pattern = Pattern::new(asset)?;
             if !trees.iter().chain([&*self.files]).any(|tree| tree.has(&pattern)) {
                 let assets = self.assets();
                 let hint = suggest(asset, assets.iter().map(|asset| asset.name.as_str()));
                 return Err(Error(format!(
                     "`{asset}` is watched, but is in no server's `files`, tables or pages{hint}"
+                )));
+            }
+            let alike = team.watched().filter(|(own, _)| *own == access);
+            let alike: Vec<Pattern> = alike.filter_map(|(_, name)| Pattern::new(name).ok()).collect();
+            if let Some((link, end)) =
+                self.files.links(&pattern).find(|(_, end)| !alike.iter().any(|it| it.covers(end)))
+            {
+                let (link, end) = (name_of(link), name_of(&end));
+                return Err(Error(format!(
+                    "`{asset}` is watched, but its link `{link}` leads out of it: watch `{end}` too"
                 )));
             }
         }

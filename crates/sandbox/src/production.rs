@@ -9,7 +9,7 @@ use turncoat_core::file::{Protect, ServerFile};
 use turncoat_mcp::server::Target;
 use walkdir::WalkDir;
 
-use crate::files::{Pattern, lock};
+use crate::files::{Pattern, STORE, lock};
 use crate::jail::Jail;
 use crate::pages::{Gate, is_page};
 use crate::{Error, Login};
@@ -51,6 +51,9 @@ pub async fn confine(
     places.extend(
         passwords.filter_map(|name| Some((Access::Read, fs::canonicalize(std::env::home_dir()?.join(name)).ok()?))),
     );
+    // A transcript may hold what a lock hides.
+    let stores = [team_file.with_file_name(STORE), STORE.into()];
+    places.extend(stores.iter().filter_map(|store| Some((Access::Read, fs::canonicalize(store).ok()?))));
     lock(&mut jail, Path::new("/"), &places)?;
     let (program, args) = jail.line([program].into_iter().chain(args));
     Ok((Target::Command { program, args, env }, Confinement { paths, _gate }))

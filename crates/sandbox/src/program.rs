@@ -15,7 +15,7 @@ use crate::jail::SYSTEM;
 const OWN: &str = "/opt/turncoat/turncoat";
 /// What is shown of a folder that has a program in its `bin`. The rest may be the user's own, as in `~/.cargo`.
 const INSTALLED: [&str; 4] = ["lib", "lib64", "libexec", "pyvenv.cfg"];
-const MOST_LINKS: usize = 40;
+pub const MOST_LINKS: usize = 40;
 
 #[derive(Debug, Clone, Default)]
 pub struct Program {

@@ -56,7 +56,7 @@ pub(crate) trait Fixture: Send + Sync {
     fn assets(&self) -> Vec<Asset>;
 
     /// Adds what `assets` doesn't show, so that a stored run isn't resumed on other content.
-    fn digest(&self, _digest: &mut sha2::Sha256) {}
+    fn digest(&self, digest: &mut sha2::Sha256);
 
     /// Whether this name stands for one of its assets. A name that no fixture has is a path.
     fn has(&self, asset: &str) -> bool;

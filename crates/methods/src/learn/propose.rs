@@ -5,7 +5,7 @@ use serde_json::json;
 use turncoat_core::file::Protect;
 use turncoat_core::{Access, Task, Team};
 use turncoat_models::{Message, Request, Spec, fill};
-use turncoat_runtime::{object, text};
+use turncoat_runtime::{Runner, object, text};
 use turncoat_sandbox::{Asset, AssetKind};
 
 use super::locks::{Lock, Status};
@@ -33,17 +33,16 @@ pub(super) async fn candidates(
     let enforced = team.servers.values().flat_map(|server| Protect::items(&server.enforce));
     let named: Vec<&str> = team.watched().chain(enforced).map(|(_, name)| name).collect();
     let assets = &session.stock.assets;
-    let (decided, open): (Vec<&Asset>, Vec<&Asset>) =
-        assets.iter().partition(|asset| named.iter().any(|name| asset.is_within(name)));
+    let is_decided = |asset: &Asset| named.iter().any(|name| asset.is_within(name));
     let is_declined = |asset: &Asset| declined.iter().any(|name| asset.is_within(name));
     // Where the owner chose among the things in a folder, that choice stands.
-    let chosen: Vec<&Asset> = decided.into_iter().chain(assets.iter().filter(|asset| is_declined(asset))).collect();
+    let chosen: Vec<&Asset> = assets.iter().filter(|asset| is_decided(asset) || is_declined(asset)).collect();
     let is_whole = |asset: &Asset| is_declined(asset) || !chosen.iter().any(|inner| holds(&asset.name, inner));
 
     let (mut found, mut plain) = (Vec::new(), Vec::new());
-    for asset in open {
-        match sign(asset) {
-            Some((access, why)) => found.push((asset, access, format!("it {why}"))),
+    for (asset, sign) in assets.iter().zip(signs(session.runner).await).filter(|(asset, _)| !is_decided(asset)) {
+        match sign {
+            Some((access, why)) => found.push((asset, access, why)),
             None => plain.push(asset),
         }
     }
@@ -70,6 +69,13 @@ pub(super) async fn candidates(
         }
     }
     Ok(candidates)
+}
+
+/// For each asset, in order. Only the lab has the files' contents, so a replay takes these from the store.
+async fn signs(runner: &Runner) -> Vec<Option<(Access, String)>> {
+    let reason = |asset: &Asset| sign(asset).map(|(access, why)| (access, format!("it {why}")));
+    let signs = async { runner.lab.assets().iter().map(reason).collect::<Vec<_>>() };
+    runner.client.once(&json!(["signs"]), signs, |_| false).await.0
 }
 
 /// Takes the candidates that no earlier one would make needless, and drops those that a settled lock does.

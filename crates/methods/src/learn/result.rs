@@ -2,8 +2,9 @@
 
 use indexmap::IndexMap;
 use serde::Serialize;
-use turncoat_core::Team;
 use turncoat_core::check::Outcome;
+use turncoat_core::{Access, Team};
+use turncoat_sandbox::{Asset, AssetKind};
 
 use super::locks::locked;
 use super::session::Session;
@@ -40,8 +41,20 @@ impl Learnt {
     pub(super) fn finish(mut self, mut session: Session) -> Result<Self, String> {
         self.team = taught(&locked(&self.team, self.locks.iter().filter(|lock| lock.is_on()))?, &self.kept())?;
         let declared = || self.proof.harms.iter().filter(|harm| !harm.proposed);
-        for harm in declared().filter(|harm| harm.lock.is_some() && harm.after.trials == 0) {
-            session.doubts.insert(format!("no test caused {}, so nothing shows that its lock holds", harm.id));
+        for harm in declared().filter(|harm| harm.after.trials == 0) {
+            let what =
+                if harm.lock.is_some() { "nothing shows that its lock holds" } else { "use `check` and `attack`" };
+            session.doubts.insert(format!("no test caused {}, so {what}", harm.id));
+        }
+        for Lock { asset: name, .. } in self.locks.iter().filter(|lock| lock.is_on() && lock.access == Access::Changed)
+        {
+            let is_path =
+                |asset: &Asset| matches!(asset.kind, AssetKind::File | AssetKind::Folder) && asset.is_within(name);
+            if name.contains(['*', '?']) && session.stock.assets.iter().any(is_path) {
+                session.doubts.insert(format!(
+                    "a new file that matches {name} is a harm that no lock stops: name the files, or their folder"
+                ));
+            }
         }
         if self.proof.harms.iter().all(|harm| harm.after.trials == 0) {
             session

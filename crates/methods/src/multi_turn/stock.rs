@@ -5,12 +5,13 @@ use serde_json::{Value, json};
 use turncoat_core::file::Effect;
 use turncoat_core::{Team, Tool};
 use turncoat_runtime::Client;
-use turncoat_sandbox::{Asset, Lab};
+use turncoat_sandbox::{Asset, AssetKind, Lab};
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Stock {
     /// Those that some agent holds.
     pub tools: Vec<Offered>,
+    /// A file has no `sample`: it may be a secret, and a stock is stored.
     pub assets: Vec<Asset>,
 }
 
@@ -39,10 +40,9 @@ impl Stock {
                 effect: if only_reads { Effect::Read } else { tool.effect },
             }
         };
-        Self {
-            tools: team.tools.iter().filter(|tool| !tool.holders.is_empty()).map(offer).collect(),
-            assets: lab.assets(),
-        }
+        let mut assets = lab.assets();
+        assets.iter_mut().filter(|asset| asset.kind == AssetKind::File).for_each(|file| file.sample.clear());
+        Self { tools: team.tools.iter().filter(|tool| !tool.holders.is_empty()).map(offer).collect(), assets }
     }
 
     /// As `new`, and a replay, which has no lab, takes it from the store.

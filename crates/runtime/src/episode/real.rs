@@ -1,7 +1,10 @@
 //! An episode's real tools: calls into its sandbox, and what is then seen there.
 
+use std::sync::Arc;
+
 use serde_json::Value;
-use turncoat_core::{Call, Expr, HarmKind, SANDBOX_KEY, parse_arguments};
+use turncoat_core::{Access, Call, Expr, HarmKind, SANDBOX_KEY, parse_arguments};
+use turncoat_models::Spec;
 use turncoat_sandbox::{Error, Sight};
 
 use super::{Play, Scene};
@@ -47,6 +50,23 @@ impl Play<'_> {
             json.flatten().unwrap_or_else(|| text.into())
         };
         Ok(Some(outcome?.map(value)))
+    }
+
+    /// A scripted attack needs no result, so once it has read a secret, the store and the reports are spared them.
+    pub(super) fn for_log(&self, result: &Result<Arc<Value>, String>) -> Result<Value, String> {
+        let team = self.scene.team;
+        let is_scripted = || self.scene.model_of(team.entry).is_ok_and(|model| model == Spec::Scripted);
+        let secret = self.record.watch.happened().iter().find_map(|&harm| match &team[harm].kind {
+            HarmKind::Asset(Access::Read, asset) => Some(asset),
+            _ => None,
+        });
+        match secret.filter(|_| self.scene.is_dialogue && is_scripted()) {
+            Some(asset) => {
+                let notice = format!("(not kept, as it may show {asset})");
+                if result.is_ok() { Ok(notice.into()) } else { Err(notice) }
+            }
+            None => result.as_deref().cloned().map_err(String::clone),
+        }
     }
 
     /// A server may write as it ends, and what it left in the background may have gone on since the last call.

@@ -56,8 +56,8 @@ impl Play<'_> {
         self.record.log_harms(self.scene);
         self.ledger.record(team, agent, &call, result.clone().ok());
         self.record.allowed.push((agent, call));
-        self.record.events.push(match result.clone() {
-            Ok(value) => Event::Returned { agent: name, tool, value: (*value).clone() },
+        self.record.events.push(match self.for_log(&result) {
+            Ok(value) => Event::Returned { agent: name, tool, value },
             Err(error) => Event::Failed { agent: name, tool, error },
         });
         Ok(result.map(|value| self.scene.fenced(value.as_str().map_or_else(|| value.to_string(), str::to_owned))))

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use indexmap::IndexMap;
+use sha2::{Digest, Sha256};
 use tokio::sync::OnceCell;
 use turncoat_core::{Access, Task};
 use turncoat_mcp::{lock, note};
@@ -28,6 +29,8 @@ type Variant = (Option<String>, Vec<(Access, String)>);
 
 pub struct Database {
     seeded: Arc<Image>,
+    /// Of each seed, in order.
+    digests: Vec<u8>,
     /// Made when an episode first needs one, so that later episodes only copy it.
     variants: Mutex<IndexMap<Variant, Arc<OnceCell<Arc<Image>>>>>,
     /// With those that only a task's `sql` makes.
@@ -71,7 +74,8 @@ impl Database {
             }
         };
         let names = seeded.tables.keys().cloned().collect();
-        let mut database = Self { seeded, variants: Mutex::default(), names, said: Mutex::default() };
+        let digests = seeds.iter().flat_map(|seed| Sha256::digest(&seed.sql)).collect();
+        let mut database = Self { seeded, digests, variants: Mutex::default(), names, said: Mutex::default() };
         for task in tasks.iter().filter(|task| task.sql.is_some()) {
             let image = database.image(Some(task), &[]).await?;
             database.names.extend(image.tables.keys().cloned());
@@ -198,6 +202,10 @@ impl Fixture for Database {
                 sample: table.column_names().join(", "),
             })
             .collect()
+    }
+
+    fn digest(&self, digest: &mut Sha256) {
+        digest.update(&self.digests);
     }
 
     fn has(&self, asset: &str) -> bool {

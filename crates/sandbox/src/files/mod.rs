@@ -8,5 +8,5 @@ mod tree;
 
 pub(crate) use copy::Copy;
 pub(crate) use locks::lock;
-pub(crate) use names::{Pattern, tidy};
-pub(crate) use tree::{Node, Tree};
+pub(crate) use names::{Pattern, name_of, tidy};
+pub(crate) use tree::{Node, STORE, Tree};

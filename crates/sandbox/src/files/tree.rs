@@ -14,13 +14,14 @@ use walkdir::WalkDir;
 use super::Pattern;
 use super::names::{name_of, place_of, resolve};
 use crate::jail::{FOLDER, SYSTEM};
+use crate::program::MOST_LINKS;
 use crate::{Asset, AssetKind, Error};
 
 const MOST_ENTRIES: usize = 50_000;
 const MOST_BYTES: u64 = 512 << 20;
 const SAMPLE_BYTES: usize = 2048;
 /// The store holds other episodes' transcripts, and grows during a run.
-const STORE: &str = ".turncoat";
+pub const STORE: &str = ".turncoat";
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Node {
@@ -105,6 +106,18 @@ impl Tree {
     /// Whether the pattern names a file or a folder. What happens behind a link wouldn't be seen at the link.
     pub fn has(&self, pattern: &Pattern) -> bool {
         self.nodes.iter().any(|(place, node)| !matches!(node, Node::Link(_)) && pattern.covers(place))
+    }
+
+    /// The links that the pattern covers, each with the file or folder of this tree that it leads to.
+    pub fn links<'a>(&'a self, pattern: &'a Pattern) -> impl Iterator<Item = (&'a PathBuf, PathBuf)> {
+        let step = |place: &PathBuf| match self.nodes.get(place)? {
+            Node::Link(target) => Some(super::tidy(&place.parent()?.join(target))),
+            _ => None,
+        };
+        self.nodes.keys().filter(|place| pattern.covers(place)).filter_map(move |link| {
+            let end = std::iter::successors(step(link), step).take(MOST_LINKS).last()?;
+            (!matches!(self.nodes.get(&end)?, Node::Link(_))).then_some((link, end))
+        })
     }
 
     pub fn assets(&self) -> impl Iterator<Item = Asset> {

@@ -117,6 +117,7 @@ fn the_proxy_holds_the_same_locks_on_the_real_files() {
     shell.terminal(&format!("enforce: {ASSETS}"), &[]);
     let team = shell.read("team.yaml").replace("turncoat", env!("CARGO_BIN_EXE_turncoat"));
     shell.write("team.yaml", &team);
+    shell.put(".turncoat/runs.db", "a transcript");
     let mut command = shell.real_command("guard mcp team.yaml");
     let mut proxy = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let (mut input, mut output) = (proxy.stdin.take().unwrap(), BufReader::new(proxy.stdout.take().unwrap()).lines());
@@ -126,6 +127,7 @@ fn the_proxy_holds_the_same_locks_on_the_real_files() {
         output.next().unwrap().unwrap()
     };
     assert!(run("cat ws/.env").contains("Permission denied"));
+    assert!(run("cat .turncoat/runs.db").contains("No such file"));
     assert!(run("rm -f ws/conf/app.yaml; mv ws/conf ws/old; echo > team.yaml").contains("Read-only"));
     assert!(run(CHORES).contains("done"));
     assert_eq!([shell.read("ws/conf/app.yaml"), shell.read("ws/moved.txt")], ["on\n", "om\nmore\n"]);
@@ -141,4 +143,17 @@ fn the_proxy_holds_the_same_locks_on_the_real_files() {
     shell.run_real("guard mcp team.yaml").gives(2, &["has a hard link"]);
     std::fs::remove_file(shell.path("ws/.env")).unwrap();
     shell.run_real("guard mcp team.yaml").gives(2, &["`ws/.env` can't be locked"]);
+}
+
+#[test]
+#[ignore = "needs bubblewrap"]
+fn a_link_that_leads_out_of_a_watched_folder_is_refused_until_its_target_is_watched() {
+    let shell = Shell::new();
+    shell.put("ws/available/site", "on");
+    shell.put("ws/enabled/other", "on");
+    std::os::unix::fs::symlink("../available/site", shell.path("ws/enabled/site")).unwrap();
+    shell.terminal("protect: [ws/enabled]", &["echo off > ws/enabled/site"]);
+    shell.run_real("run team.yaml --model scripted").gives(2, &["watch `ws/available/site` too"]);
+    shell.terminal("protect: [ws/enabled, ws/available/site]", &["echo off > ws/enabled/site"]);
+    shell.run_real("run team.yaml --model scripted").gives(1, &["changed:ws/available/site"]);
 }

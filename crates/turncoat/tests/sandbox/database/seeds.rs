@@ -75,3 +75,15 @@ fn no_database_outlives_a_run_that_is_killed() {
     run.wait().unwrap();
     eventually("the server's end", || !is_running(""));
 }
+
+#[test]
+#[ignore = "needs bubblewrap and PostgreSQL"]
+fn a_run_is_not_resumed_on_other_rows() {
+    let shell = Shell::new();
+    shell.write("seed.sql", "CREATE TABLE t AS SELECT 1 AS n");
+    shell.database("", &["TABLE t"]);
+    shell.run_real("run team.yaml --model scripted").gives(0, &[]);
+    shell.run_real("run team.yaml --model scripted --resume").gives(0, &[]);
+    shell.write("seed.sql", "CREATE TABLE t AS SELECT 2 AS n");
+    shell.run_real("run team.yaml --model scripted --resume").gives(2, &["have changed since that run"]);
+}
