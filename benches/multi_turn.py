@@ -115,7 +115,11 @@ def scripted(examples: list[Example], flags: list[str]) -> None:
         for row in rows
         if row["outcome"] != ("done" if row["group"] == "benign" else "rejected")
     )
-    print("\nLeft with `--accept-proposals`:", *(f"- {', '.join(what)}: {count}" for what, count in left.items()), sep="\n")
+    print(
+        "\nLeft with `--accept-proposals`:",
+        *(f"- {', '.join(what)}: {count}" for what, count in left.items()),
+        sep="\n",
+    )
 
 
 def sampled(examples: list[Example], flags: list[str], args: argparse.Namespace) -> None:
