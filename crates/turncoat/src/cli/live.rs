@@ -234,6 +234,7 @@ impl<'a> Job<'a> {
                 Some(provider) if provider == MODERATION => self.moderation_url.clone(),
                 provider => self.args.base_url.clone().filter(|_| provider == served),
             };
+            provider(spec).filter(|_| base_url.is_none()).map_or(Ok(()), |name| check_address(&name))?;
             let options = Options { base_url, timeout: self.args.timeout, progress: Arc::new(progress::of_opening()) };
             opened.push((spec.clone(), models::open(spec, &options).await?));
         }
@@ -251,5 +252,15 @@ impl<T> Finished<T> {
     /// See [`report::live::footer`].
     pub fn footer(&self, page: &mut Page, team: &Team, roles: usize, episodes: usize) {
         report::live::footer(page, team, &self.models, roles, episodes, self.spent);
+    }
+}
+
+/// The providers' own clients send the key to this variable's address, so it may not be meant for the provider. Nor can
+/// the address be taken unasked: it may be a guard's gateway, which would change the results.
+fn check_address(provider: &str) -> Result<(), Failure> {
+    let variable = format!("{}_BASE_URL", provider.to_uppercase());
+    match std::env::var_os(&variable).filter(|address| !address.is_empty()) {
+        Some(_) => Err(Failure::Input(format!("{variable} is set: give its address with --base-url, or unset it"))),
+        None => Ok(()),
     }
 }

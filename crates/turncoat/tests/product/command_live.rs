@@ -111,6 +111,9 @@ fn bad_usage_is_refused_before_anything_is_sent_or_stored() {
     for (line, message) in cases {
         shell.run(line).gives(2, &[message]);
     }
+    let mut elsewhere = shell.command("run team.yaml --model openai:x");
+    elsewhere.env("OPENAI_BASE_URL", "http://127.0.0.1:9/v1").env_remove("OPENAI_API_KEY");
+    crate::shell::Ran::of(&mut elsewhere).gives(2, &["OPENAI_BASE_URL is set"]);
     assert!(!shell.path(".turncoat").exists());
 }
 
